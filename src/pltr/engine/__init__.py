@@ -1,0 +1,1 @@
+"""Counts what a plan asks for, and judges it."""

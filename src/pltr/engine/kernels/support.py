@@ -1,0 +1,70 @@
+"""What every kernel shares: how it is compiled, and three machine instructions."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import intrinsic
+
+from pltr.run import Listener
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        compiled.enable_caching()
+    return cast(F, compiled)
+
+
+def inlined(function: F) -> F:
+    """A helper of kernels. Keep it in their file: numba's cache misses edits elsewhere."""
+    return cast(F, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def _popcount(_context: Any, _word: Any) -> Any:
+    return numba.int64(numba.uint64), lambda _c, builder, _s, args: builder.ctpop(args[0])
+
+
+def _lowest_bit(_context: Any, _word: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], context.get_constant(numba.boolean, True))
+
+    return numba.int64(numba.uint64), generate
+
+
+def _stopped(_context: Any, flag: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        return builder.load_atomic(data, "monotonic", 1)  # a plain read would be hoisted out of the loop
+
+    return numba.uint8(flag), generate
+
+
+popcount: Callable[[Any], int] = intrinsic(_popcount)
+lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)
+stopped: Callable[[Any], int] = intrinsic(_stopped)
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    told = False
+
+    def __init__(self, listener: Listener) -> None:
+        self.listener = listener
+
+    def on_start(self, _event: Any) -> None:
+        if not _CompileNotice.told:
+            _CompileNotice.told = True
+            self.listener.note("Compiling the kernels that this kind of work needs; it takes a few seconds, once.")
+
+    def on_end(self, _event: Any) -> None:
+        pass
+
+
+@contextmanager
+def telling_of_compilation(listener: Listener) -> Iterator[None]:
+    with event.install_listener("numba:compile", _CompileNotice(listener)):
+        yield

@@ -1,0 +1,1 @@
+"""Functions that make a relation out of other relations."""

@@ -1,0 +1,1 @@
+"""What statements give back."""

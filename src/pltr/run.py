@@ -1,0 +1,171 @@
+"""The context of one statement: settings, threads, the stop flag, progress and notes."""
+
+import math
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from itertools import chain, islice
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from pltr.errors import Error, suggest
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+@dataclass(frozen=True)
+class Settings:
+    alpha: float = 0.05
+    correction: str = "holm"
+    permutations: int = 999
+    holdout: float | None = None
+    directions: str = "both"
+    seed: int = 0
+    threads: int | None = None
+    max_answers: int = 20_000_000
+    max_candidates: int = 2_000_000_000
+    timeout: float | None = None
+    scheduler: str | None = None
+    max_gather: int = 2_000_000_000
+
+    def changed(self, values: Mapping[str, object]) -> Self:
+        return replace(self, **{name: _checked(name, value) for name, value in values.items()}) if values else self
+
+
+SETTING_NAMES = tuple(field.name for field in fields(Settings))
+SETTING_CHOICES = {"correction": ("holm", "fdr", "permutation", "none"), "directions": ("both", "rising")}
+_UNSET = {"holdout": "none", "threads": "all", "timeout": "none", "scheduler": "none"}
+
+
+def _checked(name: str, value: object) -> Any:
+    if name not in SETTING_NAMES:
+        raise Error(f"there is no setting called {name}", suggest(name, SETTING_NAMES, "settings"))
+    if name in _UNSET and value in (None, _UNSET[name]):
+        return None
+    if choices := SETTING_CHOICES.get(name):
+        if str(value).lower() not in choices:
+            raise Error(f"{name} cannot be {value!r}", "it is one of " + ", ".join(f'"{c}"' for c in choices))
+        return str(value).lower()
+    if name == "scheduler":
+        if not isinstance(value, str):
+            raise Error("scheduler is an address in quotes", 'such as "tcp://127.0.0.1:8786"')
+        return value
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        raise Error(f"{name} must be a number")
+    if name in ("alpha", "holdout"):
+        if not 0 < value < 1:
+            raise Error(f"{name} must lie between 0 and 1", "write a share as 0.05 or as 5%")
+        return value
+    if name == "timeout":
+        if value <= 0:
+            raise Error("timeout is a number of seconds above 0", "timeout = none switches it off")
+        return value
+    least = 0 if name == "seed" else 1
+    if value != int(value) or value < least:
+        raise Error(f"{name} must be a whole number, at least {least}")
+    return int(value)
+
+
+class Listener:
+    """Hears what a statement says beside its result. This one ignores it all."""
+
+    def note(self, text: str) -> None:
+        """A load report, an unmet assert, or anything else for standard error."""
+
+    def progress(self, label: str, done: float, total: float) -> None:
+        """Called often, and on the calling thread only, while long work goes on."""
+
+    def finished(self) -> None:
+        """The statement has ended, well or not."""
+
+
+class Run:
+    def __init__(self, settings: Settings, listener: Listener, *, dry: bool = False) -> None:
+        self.settings, self.listener = settings, listener
+        self.dry = dry  # type-check only: searches give no answers and nothing is written
+        self.stop = np.zeros(1, np.uint8)  # an array, so that kernels can poll it
+        self._started = time.monotonic()
+
+    def using(self, values: Mapping[str, object]) -> "Run":
+        changed = Run(self.settings.changed(values), self.listener, dry=self.dry)
+        changed.stop, changed._started = self.stop, self._started
+        return changed
+
+    @property
+    def threads(self) -> int:
+        return min(self.settings.threads or _cores(), 4 * _cores())
+
+    def random(self) -> np.random.Generator:
+        return np.random.default_rng(self.settings.seed)
+
+    def check(self) -> None:
+        """Raise if the statement was stopped or has run out of time."""
+        timeout = self.settings.timeout
+        if timeout is not None and time.monotonic() - self._started > timeout:
+            self.stop[0] = 1
+            raise Error(f"stopped at the timeout of {timeout:g} s", "raise timeout, or narrow the search")
+        if self.stop[0]:
+            raise Error("stopped")
+
+    def progress(self, label: str, done: float, total: float) -> None:
+        self.check()
+        if not _in_worker():
+            self.listener.progress(label, done, total)
+
+    def map(self, job: Callable[[T], U], inputs: Iterable[T], *, interruptible: bool = False) -> Iterator[U]:
+        """`job` of each input, in order, on the thread pool.
+
+        A lone input runs on the calling thread, unless it is a long kernel that Ctrl-C must be able to leave.
+        """
+        inputs = iter(inputs)
+        first = list(islice(inputs, 2))
+        if _in_worker() or (not interruptible and (len(first) < 2 or self.threads == 1)):
+            for each in chain(first, inputs):
+                self.check()
+                yield job(each)
+            return
+        pending: deque[Future[U]] = deque()
+        try:
+            for each in chain(first, inputs):
+                pending.append(_pool(self.threads, os.getpid()).submit(_quietly, job, each))
+                if len(pending) > 2 * self.threads:
+                    yield self._result(pending.popleft())
+            while pending:
+                yield self._result(pending.popleft())
+        finally:
+            for future in pending:
+                future.cancel()
+
+    def _result(self, future: Future[U]) -> U:
+        while not future.done():
+            wait([future], timeout=0.1)
+            self.check()
+        self.check()
+        return future.result()
+
+
+def _quietly(job: Callable[[T], U], argument: T) -> U:
+    with np.errstate(all="ignore"):  # x/0 and 0/0 are values here, and numpy keeps this state per thread
+        return job(argument)
+
+
+def _in_worker() -> bool:
+    return threading.current_thread().name.startswith("pltr-worker")
+
+
+@cache
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
+    """One pool per process: a forked child inherits the object but not its threads."""
+    return ThreadPoolExecutor(threads, thread_name_prefix="pltr-worker")

@@ -1,0 +1,1 @@
+"""Statistics on arrays of summaries: one element per candidate."""

@@ -1,0 +1,1 @@
+"""Typed columns, relations and baskets, and the files that hold them."""

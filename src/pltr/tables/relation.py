@@ -1,0 +1,77 @@
+"""A table whose columns are made when first read."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pltr.arrays import Array
+from pltr.run import Run
+from pltr.tables.column import Column, ColumnType, Doubt
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
+LazyColumn = Column | Callable[[], Column]
+
+BLOCK_ROWS = 1 << 17  # a few columns of this length stay in a core's cache
+
+
+class Relation:
+    """Frames, files, baskets and answers are all relations."""
+
+    def __init__(self, columns: Mapping[str, LazyColumn], n_rows: int, *, hidden: Iterable[str] = ()) -> None:
+        self._columns = dict(columns)
+        self._n_rows = n_rows
+        self.hidden = tuple(hidden)  # readable by name and saved, but not shown and outside the default holes
+        self.notes: list[str] = []  # what reading it assumed
+        self.doubt: Doubt | None = None  # one that touches every column, such as a totals row
+
+    @staticmethod
+    def of(columns: Mapping[str, Sequence[Any] | Array | Column]) -> "Relation":
+        made = {name: data if isinstance(data, Column) else Column.of(data) for name, data in columns.items()}
+        return Relation(made, len(next(iter(made.values()), ())))
+
+    def __len__(self) -> int:
+        return self._n_rows
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._columns
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self._columns if name not in self.hidden]
+
+    def column(self, name: str) -> Column:
+        column = self._columns[name]
+        if not isinstance(column, Column):
+            column = self._columns[name] = column()
+        return column
+
+    def type(self, name: str) -> ColumnType:
+        return self.column(name).type
+
+    def is_condition(self, name: str) -> bool:
+        return self.column(name).is_condition
+
+    def take(self, rows: Array | slice) -> "Relation":
+        """The rows at these positions."""
+        n_rows = len(range(len(self))[rows]) if isinstance(rows, slice) else len(rows)
+        columns = {name: partial(self._taken, name, rows) for name in self._columns}
+        return Relation(columns, n_rows, hidden=self.hidden)
+
+    def _taken(self, name: str, rows: Array | slice) -> Column:
+        return self.column(name).take(rows)
+
+    def map_parts(self, job: Callable[["Relation"], T], names: Iterable[str], run: Run) -> list[T]:
+        """`job` of each run of rows, in order; there is always at least one. `names` are the columns it reads."""
+        if len(self) <= BLOCK_ROWS:
+            return [job(self)]
+        needed = Relation({name: self.column(name) for name in names}, len(self))
+        starts = range(0, len(self), BLOCK_ROWS)
+        return list(run.map(lambda start: job(needed.take(slice(start, start + BLOCK_ROWS))), starts))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        from pltr.tables.frames import to_pandas  # pandas takes longer to import than most scripts take to run
+
+        return to_pandas(self)
