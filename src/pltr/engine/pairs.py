@@ -1,0 +1,157 @@
+"""The counts behind rank-correlated attribute sets: pairs of rows that move together, and the spread of ranks.
+
+A batch of sets is an integer matrix with one set a row, padded with -1. The entry 2j says that attribute j rises, and
+2j + 1 that it falls. Loading numba takes longer than a small count, so the kernels are imported where they are needed.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pltr.arrays import Array, Floats, Ints, Mask
+from pltr.engine.ranks import Direction, Ranking, Ranks
+from pltr.run import Run
+
+if TYPE_CHECKING:
+    from pltr.engine.dominance import Job
+
+_FEW_SETS = 4  # more than these make a search, which is better off with the kernels
+_PLAIN_COMPARISONS = 100_000_000  # what numpy may do for one table, in a small part of the time that numba loads in
+_PIECE = 1 << 18  # numbers that numpy handles in one go
+_MANY_ROWS = 50_000
+
+
+class RankedAttributes:
+    """Columns of equal length, with NaN for a gap. Each is sorted once, when it is first needed."""
+
+    def __init__(self, columns: Sequence[Floats], run: Run) -> None:
+        self._columns, self._run = columns, run
+        self._rows = len(columns[0]) if len(columns) else 0
+        self._rankings: dict[int, Ranking] = {}
+        self._comparisons_left = _PLAIN_COMPARISONS
+        self.pairs_are_dear = self._rows >= _MANY_ROWS  # so much so that a bound from `spreads` is worth trying first
+
+    def pairs(self, sets: Ints, first: Mask | None = None, second: Mask | None = None) -> NDArray[np.int64]:
+        """For each set, the pairs of rows, from `first` to `second`, along which all of it moves strictly its way."""
+        counts = np.zeros(len(sets), np.int64)
+        sets = _tidied(sets)
+        sizes = np.count_nonzero(sets >= 0, axis=1)
+        single, larger = np.flatnonzero(sizes == 1), np.flatnonzero(sizes > 1)
+        self._rank(sets[single])
+        for i in single:
+            self._run.check()
+            counts[i] = _within(self._direction(sets[i, 0]).behind(first), second).sum(dtype=np.int64)
+
+        comparisons = self._size(first) * self._size(second) * int(sizes[larger].sum())
+        if len(larger) <= _FEW_SETS and comparisons <= self._comparisons_left:
+            self._comparisons_left -= comparisons
+            counts[larger] = [self._compare(sets[i, : sizes[i]], first, second) for i in larger]
+            return counts
+
+        self._rank(sets[larger])
+        groups = _groups(sets, sizes, larger)
+        work = ((group, job) for group in groups for job in self._jobs(sets[group, : sizes[group[0]]], first, second))
+        done = 0.0
+        for where, share, found in self._run.map(_do, work, interruptible=True):
+            counts[where] += found
+            done += share * len(where)
+            self._run.progress("counting pairs of rows", min(done, len(larger)), len(larger))
+        return counts
+
+    def spreads(self, sets: Ints, rows: Mask | None = None) -> tuple[Floats, Floats]:
+        """For each set Σw and Σw², where w is a row's largest less its smallest rank, and n − 1 if it has a gap."""
+        n, sums = self._size(rows), np.zeros((2, len(sets)))
+        if n == 0 or len(sets) == 0:
+            return sums[0], sums[1]
+        sets = np.where(sets < 0, sets.max(axis=1, keepdims=True), sets)  # naming an attribute again changes nothing
+        self._rank(sets)
+        used = np.unique(sets >> 1)
+        ranks = np.empty((len(used), n))
+        for i, attribute in enumerate(used):
+            self._run.check()
+            ranks[i] = self._rankings[attribute].centred(rows)
+        sets = np.ascontiguousarray(2 * np.searchsorted(used, sets >> 1) + (sets & 1), np.int32)
+        if len(sets) <= _FEW_SETS:
+            sums = np.column_stack([_spread(ranks, members) for members in sets])
+            return sums[0], sums[1]
+
+        from pltr.engine.kernels.pairs import spread_sums
+
+        step, done = max(_FEW_SETS, 16 * _PIECE // n), 0
+        pieces = (sets[start : start + step] for start in range(0, len(sets), step))
+        for found in self._run.map(lambda some: spread_sums(ranks, some, self._run.stop), pieces, interruptible=True):
+            sums[:, done : done + step] = found
+            done += found.shape[1]
+            self._run.progress("comparing ranks", done, len(sets))
+        return sums[0], sums[1]
+
+    def _size(self, rows: Mask | None) -> int:
+        return self._rows if rows is None else int(np.count_nonzero(rows))
+
+    def _rank(self, sets: Ints) -> None:
+        """Sort the attributes of `sets` that are not sorted yet, each on a thread if they are long."""
+        codes = set(np.unique(sets).tolist()) - {-1}
+
+        def rank(attribute: int) -> None:
+            self._rankings[attribute] = Ranking(self._columns[attribute])
+            for code in codes & {2 * attribute, 2 * attribute + 1}:
+                self._direction(code)
+
+        new = sorted({code >> 1 for code in codes} - self._rankings.keys())
+        for done, _ in enumerate(
+            self._run.map(rank, new, interruptible=True) if self._rows >= _MANY_ROWS else map(rank, new), 1
+        ):
+            self._run.progress("ranking", done, len(new))
+
+    def _direction(self, code: int) -> Direction:
+        ranking = self._rankings[code >> 1]
+        return ranking.falling if code & 1 else ranking.rising
+
+    def _compare(self, members: Ints, first: Mask | None, second: Mask | None) -> int:
+        """Count one set by looking at every pair, a strip of them at a time."""
+        signed = [-self._columns[code >> 1] if code & 1 else self._columns[code >> 1] for code in members]
+        sides = [(_within(values, first), _within(values, second)) for values in signed]
+        step = max(1, _PIECE // max(1, self._size(second)))
+        strips = ([s[start : start + step, None] < t for s, t in sides] for start in range(0, self._size(first), step))
+        return sum(int(np.count_nonzero(reduce(np.logical_and, strip))) for strip in strips)
+
+    def _jobs(self, sets: Ranks, first: Mask | None, second: Mask | None) -> Iterator["Job"]:
+        """The work on sets of one size that begin with the same attribute."""
+        from pltr.engine.dominance import Points, jobs
+
+        codes, renumbered = np.unique(sets, return_inverse=True)  # the lead is the least, so it becomes 0
+        orders, places, levels = zip(*map(self._direction, codes), strict=True)
+        order = np.ascontiguousarray(orders[0])
+        sources, targets = (order if rows is None else order[rows[order]] for rows in (first, second))
+        points = Points.chosen(places, levels, sources, targets)
+        return jobs(points, np.ascontiguousarray(renumbered[:, 1:], np.int32), self._run)
+
+
+def _tidied(sets: Ints) -> Ranks:
+    """Each row in ascending order with its padding last, which is where -1 sorts without its sign."""
+    return np.sort(sets.astype(np.int32).view(np.uint32), axis=1).view(np.int32)
+
+
+def _groups(sets: Ranks, sizes: Ints, chosen: Ints) -> list[Ints]:
+    """The chosen rows, by size and first attribute, and in lexicographic order within each group."""
+    chosen = chosen[np.lexsort((*sets[chosen].T[::-1], sizes[chosen]))]
+    changes = (np.diff(sizes[chosen]) != 0) | (np.diff(sets[chosen, 0]) != 0)
+    return np.split(chosen, np.flatnonzero(changes) + 1)
+
+
+def _do(work: tuple[Ints, "Job"]) -> tuple[Ints, float, Array | int]:
+    group, job = work
+    return group[job.sets], job.share, job.count()
+
+
+def _within(values: Array, rows: Mask | None) -> Array:
+    return values if rows is None else values[rows]
+
+
+def _spread(ranks: Floats, members: Ranks) -> tuple[float, float]:
+    signed = [-ranks[code >> 1] if code & 1 else ranks[code >> 1] for code in members]
+    w = np.fmin(reduce(np.maximum, signed) - reduce(np.minimum, signed), ranks.shape[1] - 1)  # NaN gives way to the cap
+    return w.sum(), np.square(w).sum()

@@ -1,0 +1,89 @@
+"""The order of one attribute's values, in the forms that counting needs."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pltr.arrays import Floats, Ints, Mask
+
+Ranks = NDArray[np.int32]
+
+
+class Direction(NamedTuple):
+    """An attribute read one way. It moves strictly that way from row s to row t if `places[s] < levels[t]`."""
+
+    order: Ints  # the rows without a gap, from first to last
+    places: Ranks  # by row, all different: its position in `order`, and past the end for a gap
+    levels: Ranks  # by row: how many rows come strictly before it, and 0 for a gap
+
+    def behind(self, among: Mask | None) -> Ranks:
+        """For each row, how many rows of `among` come strictly before it."""
+        if among is None:
+            return self.levels
+        running = np.zeros(len(self.order) + 1, np.int32)
+        np.cumsum(among[self.order], out=running[1:])
+        return running[self.levels]
+
+
+class Ranking:
+    """One sort, which serves both directions."""
+
+    def __init__(self, values: Floats) -> None:
+        gaps = np.isnan(values)
+        self._gaps = np.flatnonzero(gaps)
+        if len(self._gaps):
+            known = np.flatnonzero(~gaps)
+            order, ascending = _sort(values[known])
+            self._order = known[order]
+        else:
+            self._order, ascending = _sort(values)
+        self._steps = ascending[1:] != ascending[:-1]
+
+    @cached_property
+    def rising(self) -> Direction:
+        return self._direction(self._order, self._steps)
+
+    @cached_property
+    def falling(self) -> Direction:
+        return self._direction(self._order[::-1], self._steps[::-1])
+
+    def centred(self, rows: Mask | None) -> Floats:
+        """The average ranks within `rows` less their mean, stretched over the gaps, which are NaN."""
+        ranks = (self.rising.behind(rows) - self.falling.behind(rows)) / 2
+        ranks[self._gaps] = np.nan
+        if rows is not None:
+            ranks = ranks[rows]
+        return ranks * ((len(ranks) + 1) / (np.count_nonzero(~np.isnan(ranks)) + 1))
+
+    def _direction(self, order: Ints, steps: Mask) -> Direction:
+        known, rows = len(order), len(order) + len(self._gaps)
+        positions = np.arange(known, dtype=np.int32)
+        places = np.empty(rows, np.int32)
+        places[order], places[self._gaps] = positions, np.arange(known, rows)
+        if known == rows and steps.all():
+            return Direction(order, places, places)
+        positions[1:] *= steps
+        levels = np.zeros(rows, np.int32)
+        levels[order] = np.maximum.accumulate(positions)
+        return Direction(order, places, levels)
+
+
+def _sort(values: Floats) -> tuple[Ints, Floats]:
+    """The order of the values, and the values in it.
+
+    `sort` is several times as fast as `argsort`, so each value carries its row in place of its last bits.
+    """
+    row_bits = (1 << len(values).bit_length()) - 1
+    largest = np.finfo(np.float64).max  # an infinity with bits added would be a NaN
+    packed = np.clip(values, -largest, largest).view(np.int64)
+    packed &= ~row_bits
+    packed |= np.arange(len(values))
+    packed.view(np.float64).sort()
+    packed &= row_bits
+    order, ascending = packed, values[packed]
+    if (ascending[1:] < ascending[:-1]).any():  # some differ only in those bits; a merge sort mends that in one pass
+        mended = np.argsort(ascending, kind="stable")
+        return order[mended], ascending[mended]
+    return order, ascending
