@@ -1,0 +1,90 @@
+"""Arrays from numpy to Arrow and back. Arrow's own converters import pandas, which would double a short run."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pltr.arrays import Array, Ints, Mask
+
+TEXT = pa.large_string()
+
+
+def whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    if array.num_chunks == 0:
+        return pa.nulls(0, array.type)
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def to_numpy(array: pa.Array | pa.ChunkedArray, gap: float = 0) -> Array:
+    """Numbers or booleans, with `gap` for nulls. Numbers without nulls are not copied."""
+    array = whole(array)
+    if pa.types.is_boolean(array.type):
+        return to_numpy(array.cast(pa.uint8()), gap).view(np.bool_)
+    letter = "f" if pa.types.is_floating(array.type) else "i" if pa.types.is_signed_integer(array.type) else "u"
+    dtype = np.dtype(f"{letter}{array.type.byte_width}")
+    values = np.frombuffer(array.buffers()[1] or b"", dtype, array.offset + len(array))[array.offset :]
+    return np.where(to_numpy(array.is_null()), gap, values) if array.null_count else values
+
+
+def from_numpy(values: Array, gaps: Mask | None = None) -> pa.Array:
+    data = _bits(values) if values.dtype.kind == "b" else pa.py_buffer(np.ascontiguousarray(values).view(np.uint8))
+    known = _bits(~gaps) if gaps is not None and gaps.any() else None
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [known, data])
+
+
+def _bits(mask: Mask) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(mask, bitorder="little"))
+
+
+def from_texts(texts: Iterable[str | None]) -> pa.Array:
+    encoded = [None if text is None else text.encode(errors="replace") for text in texts]
+    offsets = np.cumsum([0, *(len(text or b"") for text in encoded)], dtype=np.int64)
+    array = from_bytes(b"".join(filter(None, encoded)), offsets)
+    return with_gaps(array, np.array([text is None for text in encoded])) if None in encoded else array
+
+
+def from_bytes(data: bytes, offsets: Ints) -> pa.Array:
+    """The texts that lie between these int64 offsets."""
+    return pa.Array.from_buffers(TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def to_bytes(texts: pa.Array) -> tuple[Array, Ints]:
+    """The bytes of all the texts, and the offsets at which they part."""
+    _, offsets, data = texts.buffers()
+    width = np.int64 if texts.type == TEXT else np.int32
+    bounds = np.frombuffer(offsets, width, texts.offset + len(texts) + 1)[texts.offset :]
+    return np.frombuffer(data or b"", np.uint8, bounds[-1])[bounds[0] :], bounds - bounds[0]
+
+
+def scalar(text: str) -> pa.Scalar:
+    return from_texts([text])[0]
+
+
+def with_gaps(array: pa.Array, gaps: Mask) -> pa.Array:
+    return pc.if_else(from_numpy(gaps), pa.nulls(1, array.type)[0], array) if gaps.any() else array
+
+
+def matches(texts: pa.Array, pattern: str) -> Mask:
+    return to_numpy(pc.match_substring_regex(texts, pattern))
+
+
+def among(texts: pa.Array, words: Iterable[str]) -> Mask:
+    return to_numpy(pc.is_in(texts, value_set=from_texts(words)))
+
+
+def encode(texts: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    """A code for each text (-1 for null), and the distinct texts in the order of their first appearance."""
+    encoded = pc.dictionary_encode(texts)
+    chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
+    if not chunks:
+        return np.zeros(0, np.int32), from_texts([])
+    return to_numpy(pa.chunked_array([chunk.indices for chunk in chunks]), -1), chunks[-1].dictionary.cast(TEXT)
+
+
+def spread(per_level: Array, codes: Ints, gap: object = -1) -> Array:
+    """Each row's value, from its level's."""
+    return np.append(per_level, np.array(gap, per_level.dtype))[codes]

@@ -1,0 +1,96 @@
+"""Relations from the tables of other libraries, and back to pandas."""
+
+import sys
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from pltr.errors import Error
+from pltr.tables.arrow import category, from_arrow, from_table, is_plain_boolean, named, to_arrow
+from pltr.tables.buffers import encode, from_texts, spread
+from pltr.tables.column import BOOLEAN, NUMBER, Column, Kind
+from pltr.tables.relation import Relation
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def as_relation(table: object) -> Relation | None:
+    """None if it is no table. Columns are converted when first read."""
+    if isinstance(table, Relation):
+        return table
+    pandas = sys.modules.get("pandas")  # whoever has a frame has imported it
+    if pandas and isinstance(table, pandas.DataFrame):
+        return _from_frame(table)
+    if not hasattr(table, "__arrow_c_stream__") or isinstance(table, type):
+        return None
+    try:
+        stream = pa.chunked_array(table)
+    except (pa.ArrowException, OSError) as error:
+        raise Error(f"the table cannot be read: {error}") from None
+    if not pa.types.is_struct(stream.type):  # a lone column
+        return None
+    return from_table(pa.Table.from_arrays(stream.flatten(), [field.name for field in stream.type]))
+
+
+def _from_frame(frame: "pd.DataFrame") -> Relation:
+    frame = frame.copy(deep=False)  # columns are read later, and by then the caller may have dropped some
+    labels = frame.columns.tolist()
+    keys = [name for name in frame.index.names if name is not None and name not in labels]
+    columns = [partial(_index_level, frame, name) for name in keys]
+    columns += [partial(_frame_column, frame, position) for position in range(len(labels))]
+    return named([str(label) for label in keys + labels], columns, len(frame))
+
+
+def _index_level(frame: "pd.DataFrame", name: object) -> Column:
+    return _from_series(frame.index.get_level_values(frame.index.names.index(name)).to_series())
+
+
+def _frame_column(frame: "pd.DataFrame", position: int) -> Column:
+    return _from_series(frame.iloc[:, position])
+
+
+def _from_series(series: "pd.Series") -> Column:
+    import pandas as pd
+
+    dtype = series.dtype
+    if dtype in (np.float64, np.int64) and isinstance(dtype, np.dtype):
+        return Column(NUMBER, np.ascontiguousarray(series.to_numpy()))
+    if isinstance(dtype, np.dtype) and dtype.kind == "b":
+        return Column(BOOLEAN, np.ascontiguousarray(series.to_numpy()).view(np.int8))
+    if isinstance(dtype, pd.CategoricalDtype):
+        codes = series.array.codes
+        merged, levels = encode(from_texts(map(str, dtype.categories.tolist())))  # 1 and "1" are one level
+        return category(codes if len(levels) == len(merged) else spread(merged, codes), levels, ordered=dtype.ordered)
+    if isinstance(dtype, pd.SparseDtype):
+        return _from_series(series.sparse.to_dense())
+    if isinstance(dtype, pd.PeriodDtype):
+        return _from_series(series.dt.to_timestamp())
+    try:
+        return from_arrow(pa.array(series, from_pandas=True))
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):  # objects of mixed or unknown types
+        texts = (None if gap else str(value) for value, gap in zip(series.tolist(), series.isna(), strict=True))
+        return from_arrow(from_texts(texts))
+
+
+def to_pandas(relation: Relation) -> "pd.DataFrame":
+    """A frame that is the caller's to change."""
+    import pandas as pd
+
+    columns = {name: _to_series(relation.column(name)) for name in relation.names}
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(relation)), copy=False)
+
+
+def _to_series(column: Column) -> Any:
+    import pandas as pd
+
+    if column.kind in (Kind.NUMBER, Kind.DATE):
+        return column.values.copy()
+    if is_plain_boolean(column):
+        truths, gaps = column.values == 1, column.gaps()
+        return pd.arrays.BooleanArray(truths, gaps) if gaps.any() else truths
+    if column.kind is Kind.ORDERED:
+        return pd.Categorical.from_codes(column.values.copy(), column.type.labels, ordered=True)
+    return to_arrow(column).dictionary_decode().to_pandas()
