@@ -17,8 +17,8 @@ from pltr.run import Run
 
 # Times are in nanoseconds on one core. Only their ratios matter, and only to speed.
 JOB_TIME = 10e6
-_CALL, _RERANK, _SWEEP = 10e3, 3.0, 10.0  # a call from Python; then by the source or target
-_TABULATE, _LOOK_UP, _INTERSECT = 8.0, 2.0, 0.6  # by the bitset
+_CALL, _RERANK, _SWEEP = 10e3, 3.5, 4.0  # a call from Python; then by the source or target
+_TABULATE, _LOOK_UP, _INTERSECT = 4.0, 1.5, 0.6  # by the bitset
 
 
 class Points(NamedTuple):

@@ -35,11 +35,10 @@ class Ranking:
         self._gaps = np.flatnonzero(gaps)
         if len(self._gaps):
             known = np.flatnonzero(~gaps)
-            order, ascending = _sort(values[known])
+            order, self._steps = _sort(values[known])
             self._order = known[order]
         else:
-            self._order, ascending = _sort(values)
-        self._steps = ascending[1:] != ascending[:-1]
+            self._order, self._steps = _sort(values)
 
     @cached_property
     def rising(self) -> Direction:
@@ -70,20 +69,30 @@ class Ranking:
         return Direction(order, places, levels)
 
 
-def _sort(values: Floats) -> tuple[Ints, Floats]:
-    """The order of the values, and the values in it.
+def _sort(values: Floats) -> tuple[Ints, Mask]:
+    """The order of the values, and whether each in that order is less than the next.
 
     `sort` is several times as fast as `argsort`, so each value carries its row in place of its last bits.
     """
     row_bits = (1 << len(values).bit_length()) - 1
-    largest = np.finfo(np.float64).max  # an infinity with bits added would be a NaN
-    packed = np.clip(values, -largest, largest).view(np.int64)
+    packed = (values + 0.0).view(np.int64)  # the sum is a copy without −0
     packed &= ~row_bits
-    packed |= np.arange(len(values))
-    packed.view(np.float64).sort()
-    packed &= row_bits
-    order, ascending = packed, values[packed]
-    if (ascending[1:] < ascending[:-1]).any():  # some differ only in those bits; a merge sort mends that in one pass
-        mended = np.argsort(ascending, kind="stable")
-        return order[mended], ascending[mended]
-    return order, ascending
+    packed |= np.arange(len(values), dtype=np.int32)
+    packed.sort()
+    negative = packed[: np.searchsorted(packed, 0)]
+    negative[:] = negative[::-1]  # as integers, these sort by their size
+    order = packed & row_bits
+    packed ^= order
+    steps = packed[1:] != packed[:-1]
+
+    # Neighbours that agree in all the other bits need a look at their values.
+    doubtful = np.zeros(len(values), np.bool_)
+    doubtful[1:] = ~steps
+    doubtful[:-1] |= ~steps
+    positions = np.flatnonzero(doubtful)
+    close = values[order[positions]]
+    if (close[1:] < close[:-1]).any():
+        mended = np.argsort(close)
+        order[positions], close = order[positions[mended]], close[mended]
+    steps[positions[:-1]] = close[1:] != close[:-1]
+    return order, steps

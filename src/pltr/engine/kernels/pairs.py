@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from pltr.arrays import Array
+from pltr.engine.kernels.lines import WORDS, add, both, either, load, popcounts, store, total, zeros
 from pltr.engine.kernels.support import inlined, kernel, popcount, stopped
 
-LINE = 8  # words in a cache line
-BLOCK = 64 * LINE  # sources in a bitset
+BLOCK = 64 * WORDS  # sources in a bitset
 TILE = 32  # targets whose bitsets are intersected in one go
-SPAN = TILE * LINE
 STRIP = 256  # rows whose spreads are found in one go
+_YOUNGER = np.triu(np.ones((16, 16), np.int32), 1)  # line i has a one for each sibling after the i-th
 
 
 @inlined
@@ -30,16 +30,24 @@ def _marked_below(marks: Array, before: Array, level: Any) -> Any:
 
 
 @kernel
+def _lines(count: int) -> Array:
+    """So many cache lines of zeros, aligned."""
+    words = np.zeros((count + 1) * WORDS, np.uint64)
+    skipped = -(np.int64(words.ctypes.data) // 8) % WORDS
+    return words[skipped : skipped + count * WORDS]
+
+
+@kernel
 def _index(places: Array, marks: Array, before: Array) -> None:
     """Mark the places and count the marks before each word, after which `_marked_below` takes constant time."""
     for word in range(len(marks)):
         marks[word] = 0
     for i in range(len(places)):
         _mark(marks, places[i])
-    total = 0
+    count = 0
     for word in range(len(marks)):
-        before[word] = total
-        total += popcount(marks[word])
+        before[word] = count
+        count += popcount(marks[word])
 
 
 @kernel
@@ -60,26 +68,45 @@ def rerank(places: Array, levels: Array, sources: Array, targets: Array, new_pla
 
 @kernel
 def sweep(lead_levels: Array, places: Array, levels: Array, stop: Array) -> int:
-    """The pairs of the lead and one more attribute. A Fenwick tree counts the sources passed, 64 to a leaf."""
-    words = len(places) // 64 + 1
-    marks, tree = np.zeros(words, np.uint64), np.zeros(words, np.int32)
-    total = passed = 0
+    """The pairs of the lead and one more attribute: each target asks how many of the sources passed are below it.
+
+    These are marked in a bitset. Its words are the leaves of a tree in which node i has the children 16i to 16i + 15,
+    a cache line of them, and holds the number of marks under its elder siblings.
+    """
+    marks = np.zeros(len(places) // 64 + 1, np.uint64)
+    leaves = 1
+    while leaves < len(marks):
+        leaves *= 16
+    tree = _lines((leaves + len(marks)) // 16 + 1).view(np.int32)
+    pairs = passed = 0
     for target in range(len(levels)):
         if stopped(stop):
             break
         while passed < lead_levels[target]:
             _mark(marks, places[passed])
-            node = (places[passed] >> 6) + 1
-            while node < words:
-                tree[node] += 1
-                node += node & -node
+            node = leaves + (places[passed] >> 6)
+            while node > 1:
+                store(tree, node >> 4, add(load(tree, node >> 4), load(_YOUNGER, node & 15)))
+                node >>= 4
             passed += 1
-        total += _marked_in_word(marks, levels[target])
-        node = levels[target] >> 6
-        while node:
-            total += tree[node]
-            node &= node - 1
-    return total
+        pairs += _marked_in_word(marks, levels[target])
+        node = leaves + (levels[target] >> 6)
+        while node > 1:
+            pairs += tree[np.uint64(node)]
+            node >>= 4
+    return pairs
+
+
+@inlined
+def _tabulate(block: Array, marks: Array, before: Array, lowest: Array) -> None:
+    """Make line r of `lowest` the bitset of the block's r lowest sources."""
+    _index(block, marks, before)
+    for r in range(len(block) + 1):
+        store(lowest, r, zeros())
+    for s in range(len(block)):
+        _mark(lowest, (_marked_below(marks, before, block[s]) + 1) * BLOCK + s)
+    for r in range(len(block)):
+        store(lowest, r + 1, either(load(lowest, r), load(lowest, r + 1)))
 
 
 @kernel
@@ -92,44 +119,38 @@ def intersect(places: Array, levels: Array, sets: Array, blocks: Array, stop: Ar
     targets, last = levels.shape[1], sets.shape[1] - 1
     marks = np.empty((attributes, sources // 64 + 1), np.uint64)
     before = np.empty((attributes, sources // 64 + 1), np.int32)
-    lowest = np.empty((attributes, BLOCK + 1, LINE), np.uint64)
-    tiles = np.empty((attributes + last, SPAN), np.uint64)
+    lowest = _lines(attributes * (BLOCK + 1)).reshape(attributes, (BLOCK + 1) * WORDS)
+    tiles = _lines((attributes + last) * TILE)  # one for each attribute, then one for each prefix of the current set
     counts, shared = np.zeros(len(sets), np.int64), np.zeros(len(sets), np.int64)
     for i in range(1, len(sets)):
         while shared[i] < last and sets[i, shared[i]] == sets[i - 1, shared[i]]:
             shared[i] += 1
     for start in blocks:
         for a in range(attributes):
-            block = places[a, start : start + BLOCK]
-            _index(block, marks[a], before[a])
-            lowest[a] = 0
-            for s in range(len(block)):
-                _mark(lowest[a, _marked_below(marks[a], before[a], block[s]) + 1], s)
-            for r in range(len(block)):
-                for w in range(LINE):
-                    lowest[a, r + 1, w] |= lowest[a, r, w]
+            _tabulate(places[a, start : start + BLOCK], marks[a], before[a], lowest[a])
+        lead_is_settled = False
         for low in range(0, targets, TILE):
-            if levels[0, min(low + TILE, targets) - 1] <= start or stopped(stop):
+            width = min(TILE, targets - low)
+            if levels[0, low + width - 1] <= start or stopped(stop):
                 continue
-            for a in range(attributes):
-                for t in range(TILE):
-                    r = _marked_below(marks[a], before[a], levels[a, low + t]) if low + t < targets else 0
-                    for w in range(LINE):
-                        tiles[a, t * LINE + w] = lowest[a, r, w]
+            for a in range(int(lead_is_settled and width == TILE), attributes):
+                my_marks, my_before, my_levels, my_lowest = marks[a], before[a], levels[a, low:], lowest[a]
+                for t in range(width):
+                    store(tiles, a * TILE + t, load(my_lowest, _marked_below(my_marks, my_before, my_levels[t])))
+                for t in range(width, TILE):
+                    store(tiles, a * TILE + t, zeros())
+            lead_is_settled = levels[0, low] >= start + BLOCK
             for i in range(len(sets)):
+                prefix = (attributes + shared[i] - 1) * TILE if shared[i] else 0
                 for depth in range(shared[i], last):
-                    out, left, right = (
-                        tiles[attributes + depth],
-                        tiles[attributes + depth - 1 if depth else 0],
-                        tiles[sets[i, depth]],
-                    )
-                    for w in range(len(out)):
-                        out[w] = left[w] & right[w]
-                left, right = tiles[attributes + last - 1 if last else 0], tiles[sets[i, last]]
-                total = 0
-                for w in range(len(left)):
-                    total += popcount(left[w] & right[w])
-                counts[i] += total
+                    member, longer = sets[i, depth] * TILE, (attributes + depth) * TILE
+                    for t in range(TILE):
+                        store(tiles, longer + t, both(load(tiles, prefix + t), load(tiles, member + t)))
+                    prefix = longer
+                member, found = sets[i, last] * TILE, zeros()
+                for t in range(TILE):
+                    found = add(found, popcounts(both(load(tiles, prefix + t), load(tiles, member + t))))
+                counts[i] += total(found)
     return counts
 
 
@@ -152,11 +173,11 @@ def spread_sums(ranks: Array, sets: Array, stop: Array) -> Array:
                     top, bottom = (rank, rank) if rank == rank else (np.inf, -np.inf)
                     high[r] = top if j == 0 or top > high[r] else high[r]
                     low[r] = bottom if j == 0 or bottom < low[r] else low[r]
-            total = squares = 0.0
+            widths = squares = 0.0
             for r in range(width):
                 w = min(high[r] - low[r], rows - 1.0)
-                total += w
+                widths += w
                 squares += w * w
-            sums[0, i] += total
+            sums[0, i] += widths
             sums[1, i] += squares
     return sums
