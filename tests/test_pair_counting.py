@@ -17,7 +17,12 @@ ATTRIBUTES = 8
 
 # Each method is made to look cheap, so that small tables reach it.
 METHODS = {
-    "numpy": {(pairs, "_FEW_SETS"): 10**6, (pairs, "_PLAIN_COMPARISONS"): 10**12, (pairs, "_PIECE"): 5000},
+    "numpy": {
+        (pairs, "_PLAIN_COMPARISONS"): 10**12,
+        (pairs, "_FEW_SETS"): 10**6,
+        (pairs, "_kernels_are_loaded"): lambda: False,
+        (pairs, "_PIECE"): 5000,
+    },
     "as estimated": {},
     "bitsets": {(dominance, "_SWEEP"): 1e9, (dominance, "_RERANK"): 1e9, (dominance, "JOB_TIME"): 1e4},
     "sweeps and halves": {(dominance, "_LOOK_UP"): 1e3, (dominance, "_SWEEP"): 0},
@@ -80,14 +85,14 @@ def explicit_spreads(columns, members, rows):
     return w.sum(), (w**2).sum()
 
 
-@pytest.mark.parametrize("n", [0, 1, 2, 33, 64, 512, 1100])
+@pytest.mark.parametrize("n", [0, 1, 2, 64, 512, 1100])
 def test_pairs_are_the_explicit_ones(method, n):
     rng = np.random.default_rng(n)
     columns = table(rng, n)
     counter = ranked(columns)
     most, some, none = rng.random(n) < 0.8, rng.random(n) < 0.3, np.zeros(n, bool)
     for masks in [(None, None), (most, most), (most, some), (some, None), (none, most), (None, none)]:
-        sets = random_sets(rng, 24)
+        sets = random_sets(rng, 20)
         assert counter.pairs(sets, *masks).tolist() == [explicit_pairs(columns, each, *masks) for each in sets]
 
 

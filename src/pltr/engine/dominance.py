@@ -6,7 +6,7 @@ pairs at a step; a sweep, for two attributes; and halving, which ends in the oth
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,28 +30,10 @@ class Points(NamedTuple):
     places: Ranks  # for each attribute, a permutation of the sources
     levels: Ranks  # for each attribute, how many sources come strictly before each target
 
-    @classmethod
-    def chosen(
-        cls, places: Sequence[Ranks] | Ranks, levels: Sequence[Ranks] | Ranks, sources: Ints, targets: Ints
-    ) -> Self:
-        points = cls(np.empty((len(places), len(sources)), np.int32), np.empty((len(places), len(targets)), np.int32))
-        for a in range(len(places)):
-            kernels.rerank(places[a], levels[a], sources, targets, points.places[a], points.levels[a])
-        return points
-
     @property
     def shape(self) -> tuple[int, int, int]:
         """How many sources, targets and attributes there are."""
         return self.places.shape[1], self.levels.shape[1], len(self.places)
-
-    def halves(self) -> Iterator["Points"]:
-        """Cut the last attribute in two: the pairs below the cut, above it, and across, where it is settled."""
-        place, level = self.places[-1], self.levels[-1]
-        cut = level[np.abs(level - len(place) // 2).argmin()]  # between two values, so that ties shorten the work
-        low, high = np.flatnonzero(place < cut), np.flatnonzero(place >= cut)
-        yield self.chosen(self.places[:-1], self.levels[:-1], low, np.flatnonzero(level >= cut))
-        yield self.chosen(self.places, self.levels, low, np.flatnonzero((level > 0) & (level < cut)))
-        yield self.chosen(self.places, self.levels, high, np.flatnonzero(level > cut))
 
 
 class Job(NamedTuple):
@@ -59,7 +41,21 @@ class Job(NamedTuple):
 
     count: Callable[[], Array | int]
     sets: slice
-    share: float  # how much of the work on its sets it does, about
+    share: float  # roughly how much of the work on those sets it is
+
+
+def chosen(
+    places: Sequence[Ranks] | Ranks, levels: Sequence[Ranks] | Ranks, sources: Ints, targets: Ints, run: Run
+) -> Points:
+    """Some of the sources and targets, given in the order of the lead, and ranked among themselves."""
+    points = Points(np.empty((len(places), len(sources)), np.int32), np.empty((len(places), len(targets)), np.int32))
+
+    def rerank(a: int) -> None:
+        kernels.rerank(places[a], levels[a], sources, targets, points.places[a], points.levels[a])
+
+    is_long = (len(sources) + len(targets)) * _RERANK > JOB_TIME / 10
+    list((run.map if is_long else map)(rerank, range(len(places))))
+    return points
 
 
 def jobs(points: Points, sets: Ranks, run: Run) -> Iterator[Job]:
@@ -80,8 +76,10 @@ def _lone_jobs(points: Points, where: slice, share: float, run: Run) -> Iterator
     if time > JOB_TIME and time == _bitset_time(*points.shape):
         yield from _bitset_jobs(points, _whole_set(points), where, share, run)
     elif time > JOB_TIME and len(points.places) > 2:
-        for half in points.halves():
-            yield from _lone_jobs(half, where, share * _least_time(*half.shape) / time, run)
+        halves = list(_halves(points, run))
+        weights = np.array([_CALL + _least_time(*half.shape) for half in halves])
+        for half, part in zip(halves, weights / weights.sum(), strict=True):
+            yield from _lone_jobs(half, where, share * part, run)
     else:
         yield Job(partial(_count, points, run), where, share)
 
@@ -103,7 +101,18 @@ def _count(points: Points, run: Run) -> int:
         return int(kernels.intersect(*points, _whole_set(points), _blocks(points), run.stop)[0])
     if len(points.places) == 2:
         return kernels.sweep(points.levels[0], points.places[1], points.levels[1], run.stop)
-    return sum(_count(half, run) for half in points.halves())
+    return sum(_count(half, run) for half in _halves(points, run))
+
+
+def _halves(points: Points, run: Run) -> Iterator[Points]:
+    """Cut the last attribute in two: the pairs across the cut, for which it is settled, then those below and above."""
+    places, levels = points
+    place, level = places[-1], levels[-1]
+    cut = level[np.abs(level - len(place) // 2).argmin()]  # between two values, so that ties shorten the work
+    low, high = np.flatnonzero(place < cut), np.flatnonzero(place >= cut)
+    yield chosen(places[:-1], levels[:-1], low, np.flatnonzero(level >= cut), run)
+    yield chosen(places, levels, low, np.flatnonzero((level > 0) & (level < cut)), run)
+    yield chosen(places, levels, high, np.flatnonzero(level > cut), run)
 
 
 def _whole_set(points: Points) -> Ranks:

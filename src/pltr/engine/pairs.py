@@ -4,6 +4,7 @@ A batch of sets is an integer matrix with one set a row, padded with -1. The ent
 2j + 1 that it falls. Loading numba takes longer than a small count, so the kernels are imported where they are needed.
 """
 
+import sys
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _FEW_SETS = 4  # more than these make a search, which is better off with the kernels
 _PLAIN_COMPARISONS = 100_000_000  # what numpy may do for one table, in a small part of the time that numba loads in
 _PIECE = 1 << 18  # numbers that numpy handles in one go
-_MANY_ROWS = 50_000
+_MANY_ROWS = 50_000  # from here on a sort deserves a thread, and a count costs 20 times a spread or more
 
 
 class RankedAttributes:
@@ -36,30 +37,14 @@ class RankedAttributes:
 
     def pairs(self, sets: Ints, first: Mask | None = None, second: Mask | None = None) -> NDArray[np.int64]:
         """For each set, the pairs of rows, from `first` to `second`, along which all of it moves strictly its way."""
-        counts = np.zeros(len(sets), np.int64)
-        sets = _tidied(sets)
+        sets, positions = _distinct(sets)
         sizes = np.count_nonzero(sets >= 0, axis=1)
-        single, larger = np.flatnonzero(sizes == 1), np.flatnonzero(sizes > 1)
-        self._rank(sets[single])
-        for i in single:
-            self._run.check()
-            counts[i] = _within(self._direction(sets[i, 0]).behind(first), second).sum(dtype=np.int64)
-
-        comparisons = self._size(first) * self._size(second) * int(sizes[larger].sum())
-        if len(larger) <= _FEW_SETS and comparisons <= self._comparisons_left:
-            self._comparisons_left -= comparisons
-            counts[larger] = [self._compare(sets[i, : sizes[i]], first, second) for i in larger]
-            return counts
-
-        self._rank(sets[larger])
-        groups = _groups(sets, sizes, larger)
-        work = ((group, job) for group in groups for job in self._jobs(sets[group, : sizes[group[0]]], first, second))
-        done = 0.0
-        for where, share, found in self._run.map(_do, work, interruptible=True):
-            counts[where] += found
-            done += share * len(where)
-            self._run.progress("counting pairs of rows", min(done, len(larger)), len(larger))
-        return counts
+        singles = np.count_nonzero(sizes == 1)
+        counts = np.zeros(len(sets), np.int64)
+        counts[:singles] = list(self._count_singles(sets[:singles, :1].ravel(), first, second))
+        if singles < len(sets):
+            counts[singles:] = self._count_larger(sets[singles:], sizes[singles:], first, second)
+        return counts[positions]
 
     def spreads(self, sets: Ints, rows: Mask | None = None) -> tuple[Floats, Floats]:
         """For each set Σw and Σw², where w is a row's largest less its smallest rank, and n − 1 if it has a gap."""
@@ -101,14 +86,38 @@ class RankedAttributes:
                 self._direction(code)
 
         new = sorted({code >> 1 for code in codes} - self._rankings.keys())
-        for done, _ in enumerate(
-            self._run.map(rank, new, interruptible=True) if self._rows >= _MANY_ROWS else map(rank, new), 1
-        ):
+        ranked = self._run.map(rank, new, interruptible=True) if self._rows >= _MANY_ROWS else map(rank, new)
+        for done, _ in enumerate(ranked, 1):
             self._run.progress("ranking", done, len(new))
 
     def _direction(self, code: int) -> Direction:
-        ranking = self._rankings[code >> 1]
-        return ranking.falling if code & 1 else ranking.rising
+        return self._rankings[code >> 1].direction(falling=bool(code & 1))
+
+    def _count_singles(self, codes: Ranks, first: Mask | None, second: Mask | None) -> Iterator[int]:
+        self._rank(codes)
+        for code in codes:
+            self._run.check()
+            yield _within(self._direction(code).behind(first), second).sum(dtype=np.int64)
+
+    def _count_larger(self, sets: Ranks, sizes: Ints, first: Mask | None, second: Mask | None) -> Ints:
+        comparisons = self._size(first) * self._size(second) * int(sizes.sum())
+        if len(sets) <= _FEW_SETS and comparisons <= self._comparisons_left and not _kernels_are_loaded():
+            self._comparisons_left -= comparisons
+            return np.array([self._compare(members[members >= 0], first, second) for members in sets])
+
+        self._rank(sets)
+        starts = np.flatnonzero(np.diff(sizes, prepend=0) | np.diff(sets[:, 0], prepend=0))
+        work = (
+            (group, job)
+            for group in np.split(np.arange(len(sets)), starts[1:])
+            for job in self._jobs(sets[group, : sizes[group[0]]], first, second)
+        )
+        counts, done = np.zeros(len(sets), np.int64), 0.0
+        for where, share, found in self._run.map(_do, work, interruptible=True):
+            counts[where] += found
+            done += share * len(where)
+            self._run.progress("counting pairs of rows", min(done, len(sets)), len(sets))
+        return counts
 
     def _compare(self, members: Ints, first: Mask | None, second: Mask | None) -> int:
         """Count one set by looking at every pair, a strip of them at a time."""
@@ -120,26 +129,29 @@ class RankedAttributes:
 
     def _jobs(self, sets: Ranks, first: Mask | None, second: Mask | None) -> Iterator["Job"]:
         """The work on sets of one size that begin with the same attribute."""
-        from pltr.engine.dominance import Points, jobs
+        from pltr.engine.dominance import chosen, jobs
 
         codes, renumbered = np.unique(sets, return_inverse=True)  # the lead is the least, so it becomes 0
         orders, places, levels = zip(*map(self._direction, codes), strict=True)
         order = np.ascontiguousarray(orders[0])
         sources, targets = (order if rows is None else order[rows[order]] for rows in (first, second))
-        points = Points.chosen(places, levels, sources, targets)
+        points = chosen(places, levels, sources, targets, self._run)
         return jobs(points, np.ascontiguousarray(renumbered[:, 1:], np.int32), self._run)
 
 
-def _tidied(sets: Ints) -> Ranks:
-    """Each row in ascending order with its padding last, which is where -1 sorts without its sign."""
-    return np.sort(sets.astype(np.int32).view(np.uint32), axis=1).view(np.int32)
+def _distinct(sets: Ints) -> tuple[Ranks, Ints]:
+    """Each set once, ascending and then padded, by size and then lexicographically; and where each row went."""
+    tidy = np.sort(sets.astype(np.uint32, order="C"), axis=1).view(np.int32)  # without its sign, -1 sorts last
+    order = np.lexsort((*tidy.T[::-1], np.count_nonzero(tidy >= 0, axis=1)))
+    tidy = tidy[order]
+    is_new = np.diff(tidy, axis=0, prepend=-1).any(axis=1)
+    positions = np.empty_like(order)
+    positions[order] = np.cumsum(is_new) - 1
+    return tidy[is_new], positions
 
 
-def _groups(sets: Ranks, sizes: Ints, chosen: Ints) -> list[Ints]:
-    """The chosen rows, by size and first attribute, and in lexicographic order within each group."""
-    chosen = chosen[np.lexsort((*sets[chosen].T[::-1], sizes[chosen]))]
-    changes = (np.diff(sizes[chosen]) != 0) | (np.diff(sets[chosen, 0]) != 0)
-    return np.split(chosen, np.flatnonzero(changes) + 1)
+def _kernels_are_loaded() -> bool:
+    return "pltr.engine.dominance" in sys.modules
 
 
 def _do(work: tuple[Ints, "Job"]) -> tuple[Ints, float, Array | int]:

@@ -1,6 +1,5 @@
 """The order of one attribute's values, in the forms that counting needs."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,24 +38,23 @@ class Ranking:
             self._order = known[order]
         else:
             self._order, self._steps = _sort(values)
+        self._directions: dict[bool, Direction] = {}
 
-    @cached_property
-    def rising(self) -> Direction:
-        return self._direction(self._order, self._steps)
-
-    @cached_property
-    def falling(self) -> Direction:
-        return self._direction(self._order[::-1], self._steps[::-1])
+    def direction(self, falling: bool) -> Direction:
+        if falling not in self._directions:
+            way = -1 if falling else 1
+            self._directions[falling] = self._read(self._order[::way], self._steps[::way])
+        return self._directions[falling]
 
     def centred(self, rows: Mask | None) -> Floats:
         """The average ranks within `rows` less their mean, stretched over the gaps, which are NaN."""
-        ranks = (self.rising.behind(rows) - self.falling.behind(rows)) / 2
+        ranks = (self.direction(falling=False).behind(rows) - self.direction(falling=True).behind(rows)) / 2
         ranks[self._gaps] = np.nan
         if rows is not None:
             ranks = ranks[rows]
         return ranks * ((len(ranks) + 1) / (np.count_nonzero(~np.isnan(ranks)) + 1))
 
-    def _direction(self, order: Ints, steps: Mask) -> Direction:
+    def _read(self, order: Ints, steps: Mask) -> Direction:
         known, rows = len(order), len(order) + len(self._gaps)
         positions = np.arange(known, dtype=np.int32)
         places = np.empty(rows, np.int32)
@@ -75,12 +73,12 @@ def _sort(values: Floats) -> tuple[Ints, Mask]:
     `sort` is several times as fast as `argsort`, so each value carries its row in place of its last bits.
     """
     row_bits = (1 << len(values).bit_length()) - 1
-    packed = (values + 0.0).view(np.int64)  # the sum is a copy without −0
+    packed = (values + 0.0).view(np.int64)  # the sum is a copy, with 0 for −0
     packed &= ~row_bits
     packed |= np.arange(len(values), dtype=np.int32)
     packed.sort()
     negative = packed[: np.searchsorted(packed, 0)]
-    negative[:] = negative[::-1]  # as integers, these sort by their size
+    negative[:] = negative[::-1]  # as integers, these sort by magnitude
     order = packed & row_bits
     packed ^= order
     steps = packed[1:] != packed[:-1]
