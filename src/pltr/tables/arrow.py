@@ -114,3 +114,13 @@ def to_arrow(column: Column) -> pa.Array:
     if column.kind in (Kind.NUMBER, Kind.DATE):
         return values
     return pa.DictionaryArray.from_arrays(values, levels_of(column), ordered=column.kind is Kind.ORDERED, safe=False)
+
+
+def spelled(column: Column) -> pa.Array:
+    """Each value as text. A float has the fewest digits that read back as the same float."""
+    texts = to_arrow(column).cast(TEXT)
+    if column.kind is Kind.DATE:
+        return pc.replace_substring_regex(texts, r"( 00:00:00)?\.000000$", "")
+    if column.kind is Kind.NUMBER and np.isinf(column.values).any():
+        return pc.replace_substring(texts, "inf", "Infinity")
+    return texts

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -43,8 +43,8 @@ class Baskets(Relation):
         """From a basket's number and a code into `labels` for each entry, in any order and with any repeats."""
         order = pc.sort_indices(labels)
         bits = len(labels).bit_length()
-        key_type = np.int32 if (n_baskets + 1) << bits < 2**31 else np.int64  # narrow keys sort twice as fast
-        keys = basket.astype(key_type) << bits
+        key_type: Any = np.int32 if (n_baskets + 1) << bits < 2**31 else np.int64  # narrow keys sort twice as fast
+        keys: Ints = basket.astype(key_type) << bits
         keys |= np.argsort(to_numpy(order)).astype(key_type).take(item)
         keys.sort()
         if (repeats := keys[1:] == keys[:-1]).any():

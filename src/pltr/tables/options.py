@@ -41,7 +41,7 @@ WRITE_OPTIONS = ("sep", "decimal", "encoding", "sheet")
 _CHOICES = {
     "decimal": (".", ","),
     "dates": ("dmy", "mdy", "ymd"),
-    "ragged": ("fill", "drop"),
+    "ragged": ("keep", "drop"),
     "duplicates": ("number",),
     "case": ("merge", "keep"),
 }

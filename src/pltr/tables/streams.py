@@ -7,9 +7,12 @@ import lzma
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from pltr.errors import Error
@@ -18,7 +21,8 @@ from pltr.run import Listener, Run, Settings
 T = TypeVar("T")
 U = TypeVar("U")
 
-BLOCK_SIZE = 1 << 21
+BLOCK_SIZE = 1 << 22
+_MOST_LINES_IN_A_CELL = 50_000
 FORMATS = {
     "text": (".csv", ".tsv", ".tab", ".txt", ".dat", ".basket"),
     "Parquet": (".parquet", ".pq"),
@@ -36,7 +40,7 @@ def _zstandard(path: Path, mode: str) -> Any:
 
 
 _COMPRESSED: dict[str, Callable[[Path, str], Any]] = {
-    ".gz": lambda path, mode: gzip.open(path, mode, compresslevel=3),  # the default takes five times as long
+    ".gz": partial(gzip.GzipFile, compresslevel=3),  # the default takes five times as long
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zst": _zstandard,
@@ -48,6 +52,7 @@ class Block(NamedTuple):
 
     data: bytes
     line: int  # the number of its first line
+    is_last: bool
 
 
 def extension(path: Path) -> str:
@@ -87,18 +92,34 @@ def _only_member(archive: zipfile.ZipFile) -> str:
 
 def text_blocks(path: Path, encoding: str) -> Iterator[Block]:
     with opened(path) as stream, io.TextIOWrapper(stream, encoding, errors="surrogateescape") as text:
-        line = 1
-        while part := text.read(BLOCK_SIZE):
-            parts = [part, text.readline()]
-            in_quotes = '"' in part + parts[1] and (part.count('"') + parts[1].count('"')) % 2
-            while in_quotes and (more := text.readline()):
-                parts.append(more)
-                in_quotes = more.count('"') % 2 == 0
-            data = _as_utf8("".join(parts), line, encoding)
-            if line == 1:
-                data = data.removeprefix("\ufeff".encode())
-            yield Block(data if data.endswith(b"\n") else data + b"\n", line)
-            line += data.count(b"\n")
+        line, start = 1, text.read(BLOCK_SIZE).removeprefix("\ufeff")
+        while start:
+            data = _as_utf8(start + text.readline(), line, encoding)
+            if b'"' in data and _count(data, '"') % 2:  # a quoted cell may go on below
+                data += _as_utf8("".join(_to_closing_quote(text)), line + _count(data, "\n"), encoding)
+            start = text.read(BLOCK_SIZE)
+            yield Block(data if data.endswith(b"\n") else data + b"\n", line, not start)
+            line += _count(data, "\n")
+
+
+def without_lines(blocks: Iterable[Block], count: int | None) -> Iterator[Block]:
+    """What follows the file's first `count` lines."""
+    for block in blocks:
+        skipped = max((count or 0) + 1 - block.line, 0)
+        if data := b"".join(block.data.split(b"\n", skipped)[skipped:]) if skipped else block.data:
+            yield Block(data, block.line + skipped, block.is_last)
+
+
+def _to_closing_quote(text: IO[str]) -> Iterator[str]:
+    for line in islice(iter(text.readline, ""), _MOST_LINES_IN_A_CELL):
+        yield line
+        if line.count('"') % 2:
+            return
+
+
+def _count(data: bytes, mark: str) -> int:
+    """Several times faster than `bytes.count`, and other threads can run meanwhile."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(mark)))
 
 
 def _as_utf8(text: str, line: int, encoding: str) -> bytes:

@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pltr.errors import Error
-from pltr.tables.arrow import is_plain_boolean, levels_of, to_arrow
+from pltr.tables.arrow import is_plain_boolean, levels_of, spelled, to_arrow
 from pltr.tables.baskets import Baskets
-from pltr.tables.buffers import TEXT, from_numpy, from_texts, matches, scalar, to_bytes
+from pltr.tables.buffers import from_numpy, from_texts, matches, scalar, to_bytes
 from pltr.tables.column import Column, ColumnType, Kind
 from pltr.tables.options import WRITE_OPTIONS, Options, checked
 from pltr.tables.relation import Relation
@@ -71,7 +71,7 @@ def _write_delimited(columns: Columns, stream: IO[bytes], options: Options) -> N
     sep = options.sep or (";" if options.decimal == "," else ",")
 
     def cells(column: Column) -> pa.Array:
-        texts = _spelled(column)
+        texts = spelled(column)
         if options.decimal == "," and column.kind is Kind.NUMBER:
             texts = pc.replace_substring(texts, ".", ",")
         is_text = column.kind not in (Kind.NUMBER, Kind.DATE)
@@ -109,7 +109,7 @@ def _json_lines(columns: Columns) -> Iterator[bytes]:
     keys = [("{" if i == 0 else ",") + json.dumps(name, ensure_ascii=False) + ":" for i, name in enumerate(columns)]
 
     def cells(column: Column) -> pa.Array:
-        texts = _spelled(column)
+        texts = spelled(column)
         if column.kind is Kind.DATE:
             texts = _concatenated('"', texts, '"')
         elif column.kind is Kind.NUMBER and (infinite := np.isinf(column.values)).any():
@@ -152,16 +152,6 @@ def _in_blocks(
 
     ready = [prepared(column) for column in columns.values()]
     return in_parallel(block, range(0, len(ready[0]), _ROWS_AT_ONCE))
-
-
-def _spelled(column: Column) -> pa.Array:
-    """Each value as text. A float has the fewest digits that read back as the same float."""
-    texts = to_arrow(column).cast(TEXT)
-    if column.kind is Kind.DATE:
-        return pc.replace_substring_regex(texts, r"( 00:00:00)?\.000000$", "")
-    if column.kind is Kind.NUMBER and np.isinf(column.values).any():
-        return pc.replace_substring(texts, "inf", "Infinity")
-    return texts
 
 
 def _concatenated(*parts: pa.Array | str) -> pa.Array:

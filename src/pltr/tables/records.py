@@ -1,0 +1,69 @@
+"""Files whose cells have types of their own: JSON here, and workbooks through `cells_of`."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pltr.errors import Error
+from pltr.tables.buffers import from_texts
+from pltr.tables.numerals import EXACT_UP_TO
+from pltr.tables.options import Options
+from pltr.tables.sheet import Cells, Sheet
+from pltr.tables.spelling import defused
+from pltr.tables.streams import text_blocks
+
+_FORM = 'each line is one row, such as {"age": 71, "sex": "f"}; a list of such rows is read too'
+
+
+def cells_of(values: Sequence[object], options: Options) -> Cells:
+    """None is a gap."""
+    if all(
+        value is None or type(value) is float or (type(value) is int and abs(value) < EXACT_UP_TO) for value in values
+    ):
+        return np.array(values, np.float64)
+    texts = from_texts(None if value is None else text_of(value, options) for value in values)
+    return defused(texts)  # as a CSV file holds them, so that an apostrophe of their own survives
+
+
+def text_of(value: object, options: Options) -> str:
+    if isinstance(value, float):
+        text = repr(value).removesuffix(".0")
+        text += "0" * bool(re.fullmatch(r"-?\d+\.\d{3}", text))  # so that nobody takes the point for a thousands mark
+        return text.replace(".", options.decimal or ".")
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, bool | list) else str(value)
+
+
+def read_json(path: Path, options: Options) -> Sheet:
+    text = b"".join(block.data for block in text_blocks(path, options.encoding)).decode()
+    rows = [dict(_flattened(row)) if dict in map(type, row.values()) else row for row in _rows(text, options.skip or 0)]
+    names = list({name: None for row in rows for name in row})
+    if not names:
+        raise Error("the file is empty", _FORM)
+    return Sheet(names, [cells_of([row.get(name) for row in rows], options) for name in names])
+
+
+def _rows(text: str, skip: int) -> Iterator[dict[str, object]]:
+    decoder, space = json.JSONDecoder(), re.compile(r"\s*")
+    position = len(text) - len("".join(text.split("\n", skip)[skip:]))
+    while (position := space.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            value, end = decoder.raw_decode(text, position)
+        except json.JSONDecodeError as error:
+            raise Error(f"line {error.lineno} is not JSON: {error.msg}", _FORM) from None
+        for row in value if isinstance(value, list) else [value]:
+            if not isinstance(row, dict):
+                line = text.count("\n", 0, position) + 1
+                raise Error(f"line {line} holds something other than rows", _FORM)
+            yield row
+        position = end
+
+
+def _flattened(row: dict[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for name, value in row.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value

@@ -1,0 +1,100 @@
+"""Files that know their columns' types: Parquet, Arrow, Stata, SPSS and SAS."""
+
+import datetime
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pltr.errors import Error
+from pltr.tables.arrow import category, from_arrow, from_table
+from pltr.tables.buffers import encode, from_texts, spread
+from pltr.tables.column import DATE, Column
+from pltr.tables.inference import numbers
+from pltr.tables.options import Options, excerpt
+from pltr.tables.relation import Relation
+from pltr.tables.report import listed
+from pltr.tables.streams import extension, is_compressed, opened
+
+
+def read_parquet(path: Path, options: Options) -> Relation:
+    import pyarrow.parquet as pq
+
+    with _unpacked(path) as plain, pq.ParquetFile(plain) as file:
+        return _without_row_numbers(file.read())
+
+
+def read_arrow(path: Path, options: Options) -> Relation:
+    with opened(path) as stream:
+        data = stream.read()
+    open_reader = pa.ipc.open_file if data.startswith(b"ARROW1") else pa.ipc.open_stream
+    return _without_row_numbers(open_reader(data).read_all())
+
+
+def _without_row_numbers(table: pa.Table) -> Relation:
+    table.validate(full=True)  # a damaged file must not send a reader outside its buffers
+    index = "__index_level_0__"  # what pandas calls an index without a name
+    if table.column_names.count(index) == 1 and pa.types.is_integer(table[index].type):
+        table = table.drop_columns(index)
+    return from_table(table)
+
+
+@contextmanager
+def _unpacked(path: Path) -> Iterator[Path]:
+    if not is_compressed(path):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        plain = Path(folder, "table")
+        with opened(path) as packed, plain.open("wb") as unpacked:
+            shutil.copyfileobj(packed, unpacked)
+        yield plain
+
+
+def read_labelled(path: Path, options: Options) -> Relation:
+    """Stata, SPSS and SAS."""
+    try:
+        import pyreadstat
+    except ImportError:
+        raise Error("Stata, SPSS and SAS files need pyreadstat", 'pip install "pltr[stat-files]"') from None
+
+    kind = {".zsav": "sav", ".xpt": "xport"}.get(extension(path), extension(path)[1:])
+    encoding = {} if options.encoding == Options.encoding else {"encoding": options.encoding}
+    with _unpacked(path) as plain:
+        data, about = getattr(pyreadstat, f"read_{kind}")(str(plain), output_format="dict", **encoding)
+    columns, notes = {}, []
+    for name, values in data.items():
+        labels = about.variable_value_labels.get(name, {})
+        present = {value for value in values if value is not None and value == value and value != ""}
+        present -= {value for value in present if str(value).removesuffix(".0") in (options.missing or ())}
+        if labels and (present <= labels.keys() or name in options.categories) and name not in options.numbers:
+            columns[name] = _labelled(values, present, labels, ordered=about.variable_measure.get(name) == "ordinal")
+            continue
+        columns[name] = _unlabelled(values)
+        if used := [f"{str(v).removesuffix('.0')} is {excerpt(str(labels[v]))}" for v in labels if v in present]:
+            notes.append(f"{name} keeps its codes, though {listed(used, 3)}; missing = {{...}} makes codes gaps")
+    relation = Relation(columns, len(next(iter(columns.values()), ())))
+    relation.notes = notes
+    return relation
+
+
+def _labelled(values: Sequence[Any], present: set[Any], labels: Mapping[Any, str], *, ordered: bool) -> Column:
+    positions = {value: position for position, value in enumerate(sorted(present))}
+    merged, levels = encode(from_texts(labels.get(value) or str(value).removesuffix(".0") for value in positions))
+    codes = np.array([positions.get(value, -1) for value in values], np.int32)
+    return category(spread(merged, codes), levels, ordered=ordered)
+
+
+def _unlabelled(values: Sequence[Any]) -> Column:
+    known = [value if value == value and value != "" else None for value in values]
+    example = next((value for value in known if value is not None), None)
+    if isinstance(example, datetime.date):
+        return Column(DATE, np.array(known, "datetime64[us]"))
+    if isinstance(example, str | datetime.time):
+        return from_arrow(from_texts(None if value is None else str(value) for value in known))
+    return numbers(np.array(known, np.float64))
