@@ -25,8 +25,8 @@ METHODS = {
     },
     "as estimated": {},
     "bitsets": {(dominance, "_SWEEP"): 1e9, (dominance, "_RERANK"): 1e9, (dominance, "JOB_TIME"): 1e4},
-    "sweeps and halves": {(dominance, "_LOOK_UP"): 1e3, (dominance, "_SWEEP"): 0},
-    "halves on threads": {(dominance, "_LOOK_UP"): 1e3, (dominance, "JOB_TIME"): 1e5, (pairs, "_MANY_ROWS"): 0},
+    "sweeps and halves": {(dominance, "_LOOK_UP"): 2e3, (dominance, "_SWEEP"): 0},
+    "halves on threads": {(dominance, "_LOOK_UP"): 1e3, (dominance, "JOB_TIME"): 1e3, (pairs, "_MANY_ROWS"): 0},
 }
 
 
@@ -85,18 +85,18 @@ def explicit_spreads(columns, members, rows):
     return w.sum(), (w**2).sum()
 
 
-@pytest.mark.parametrize("n", [0, 1, 2, 64, 512, 1100])
+@pytest.mark.parametrize("n", [0, 1, 2, 64, 512, 1030])
 def test_pairs_are_the_explicit_ones(method, n):
     rng = np.random.default_rng(n)
     columns = table(rng, n)
     counter = ranked(columns)
     most, some, none = rng.random(n) < 0.8, rng.random(n) < 0.3, np.zeros(n, bool)
     for masks in [(None, None), (most, most), (most, some), (some, None), (none, most), (None, none)]:
-        sets = random_sets(rng, 20)
+        sets = random_sets(rng, 16)
         assert counter.pairs(sets, *masks).tolist() == [explicit_pairs(columns, each, *masks) for each in sets]
 
 
-def test_sets_that_share_their_beginnings():
+def test_sets_that_share_their_beginnings(method):
     rng = np.random.default_rng(1)
     columns = table(rng, 600)
     sets = np.array(

@@ -106,14 +106,11 @@ class RankedAttributes:
             return np.array([self._compare(members[members >= 0], first, second) for members in sets])
 
         self._rank(sets)
-        starts = np.flatnonzero(np.diff(sizes, prepend=0) | np.diff(sets[:, 0], prepend=0))
-        work = (
-            (group, job)
-            for group in np.split(np.arange(len(sets)), starts[1:])
-            for job in self._jobs(sets[group, : sizes[group[0]]], first, second)
-        )
+        jobs = self._jobs(sets, sizes, first, second)
         counts, done = np.zeros(len(sets), np.int64), 0.0
-        for where, share, found in self._run.map(_do, work, interruptible=True):
+        for where, share, found in self._run.map(
+            lambda job: (job.where, job.share, job.count()), jobs, interruptible=True
+        ):
             counts[where] += found
             done += share * len(where)
             self._run.progress("counting pairs of rows", min(done, len(sets)), len(sets))
@@ -127,16 +124,17 @@ class RankedAttributes:
         strips = ([s[start : start + step, None] < t for s, t in sides] for start in range(0, self._size(first), step))
         return sum(int(np.count_nonzero(reduce(np.logical_and, strip))) for strip in strips)
 
-    def _jobs(self, sets: Ranks, first: Mask | None, second: Mask | None) -> Iterator["Job"]:
-        """The work on sets of one size that begin with the same attribute."""
-        from pltr.engine.dominance import chosen, jobs
+    def _jobs(self, sets: Ranks, sizes: Ints, first: Mask | None, second: Mask | None) -> Iterator["Job"]:
+        from pltr.engine.dominance import by_lead, chosen, jobs
 
-        codes, renumbered = np.unique(sets, return_inverse=True)  # the lead is the least, so it becomes 0
-        orders, places, levels = zip(*map(self._direction, codes), strict=True)
-        order = np.ascontiguousarray(orders[0])
-        sources, targets = (order if rows is None else order[rows[order]] for rows in (first, second))
-        points = chosen(places, levels, sources, targets, self._run)
-        return jobs(points, np.ascontiguousarray(renumbered[:, 1:], np.int32), self._run)
+        for size in np.unique(sizes):
+            where = np.flatnonzero(sizes == size)
+            for rows, codes, rest in by_lead(sets[where, :size]):
+                directions = [self._direction(code) for code in codes]
+                order = np.ascontiguousarray(directions[0].order)
+                sources, targets = (order if mask is None else order[mask[order]] for mask in (first, second))
+                columns = [(direction.places, direction.levels) for direction in directions]
+                yield from jobs(chosen(columns, sources, targets, rest, self._run), where[rows], self._run)
 
 
 def _distinct(sets: Ints) -> tuple[Ranks, Ints]:
@@ -152,11 +150,6 @@ def _distinct(sets: Ints) -> tuple[Ranks, Ints]:
 
 def _kernels_are_loaded() -> bool:
     return "pltr.engine.dominance" in sys.modules
-
-
-def _do(work: tuple[Ints, "Job"]) -> tuple[Ints, float, Array | int]:
-    group, job = work
-    return group[job.sets], job.share, job.count()
 
 
 def _within(values: Array, rows: Mask | None) -> Array:

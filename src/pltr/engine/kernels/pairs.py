@@ -51,19 +51,36 @@ def _index(places: Array, marks: Array, before: Array) -> None:
 
 
 @kernel
-def rerank(places: Array, levels: Array, sources: Array, targets: Array, new_places: Array, new_levels: Array) -> None:
+def rerank(places: Array, levels: Array, largest: int, new_places: Array, new_levels: Array) -> None:
     """One attribute's places and levels for some of the sources and targets, as if there were no others."""
-    marks, before = np.empty(len(places) // 64 + 1, np.uint64), np.empty(len(places) // 64 + 1, np.int32)
-    for i in range(len(sources)):
-        new_places[i] = places[np.uint64(sources[i])]
-    for i in range(len(targets)):
-        new_levels[i] = levels[np.uint64(targets[i])]
-    if len(sources) < len(places):
-        _index(new_places, marks, before)
-        for i in range(len(sources)):
-            new_places[i] = _marked_below(marks, before, new_places[i])
-        for i in range(len(targets)):
-            new_levels[i] = _marked_below(marks, before, new_levels[i])
+    marks, before = np.empty(largest // 64 + 1, np.uint64), np.empty(largest // 64 + 1, np.int32)
+    _index(places, marks, before)
+    for s in range(len(places)):
+        new_places[s] = _marked_below(marks, before, places[s])
+    for t in range(len(levels)):
+        new_levels[t] = _marked_below(marks, before, levels[t])
+
+
+@kernel
+def reorder(places: Array, levels: Array, attributes: Array, new_places: Array, new_levels: Array) -> None:
+    """Copy some attributes, in the order of the first of them: a counting sort."""
+    sources, targets, lead = places.shape[1], levels.shape[1], attributes[0]
+    before, slots = np.zeros(sources + 2, np.int32), np.empty(targets, np.uint32)
+    for t in range(targets):
+        key = np.uint64(levels[lead, t] + 1)
+        slots[t] = before[key]
+        before[key] += 1
+    count = 0
+    for level in range(len(before)):
+        count += before[level]
+        before[level] = count
+    for t in range(targets):
+        slots[t] += before[np.uint64(levels[lead, t])]
+    for new, old in enumerate(attributes):
+        for s in range(sources):
+            new_places[new, np.uint64(places[lead, s])] = places[old, s]
+        for t in range(targets):
+            new_levels[new, slots[t]] = levels[old, t]
 
 
 @kernel
@@ -113,7 +130,8 @@ def _tabulate(block: Array, marks: Array, before: Array, lowest: Array) -> None:
 def intersect(places: Array, levels: Array, sets: Array, blocks: Array, stop: Array) -> Array:
     """The pairs of each set whose source lies in one of the blocks, given by their first sources.
 
-    A set lists its attributes after the lead. Neighbours that begin alike share those intersections.
+    For each attribute a target picks the bitset of the block's sources below it, and a set's pairs are the bits
+    that all its bitsets share. Neighbouring sets that begin alike share the intersections of that beginning.
     """
     attributes, sources = places.shape
     targets, last = levels.shape[1], sets.shape[1] - 1
@@ -128,15 +146,15 @@ def intersect(places: Array, levels: Array, sets: Array, blocks: Array, stop: Ar
     for start in blocks:
         for a in range(attributes):
             _tabulate(places[a, start : start + BLOCK], marks[a], before[a], lowest[a])
-        lead_is_settled = False
+        lead_is_settled = False  # once the targets lie beyond the whole block, its tile stays as it is
         for low in range(0, targets, TILE):
             width = min(TILE, targets - low)
             if levels[0, low + width - 1] <= start or stopped(stop):
                 continue
             for a in range(int(lead_is_settled and width == TILE), attributes):
-                my_marks, my_before, my_levels, my_lowest = marks[a], before[a], levels[a, low:], lowest[a]
+                its_marks, its_before, its_levels, its_lowest = marks[a], before[a], levels[a, low:], lowest[a]
                 for t in range(width):
-                    store(tiles, a * TILE + t, load(my_lowest, _marked_below(my_marks, my_before, my_levels[t])))
+                    store(tiles, a * TILE + t, load(its_lowest, _marked_below(its_marks, its_before, its_levels[t])))
                 for t in range(width, TILE):
                     store(tiles, a * TILE + t, zeros())
             lead_is_settled = levels[0, low] >= start + BLOCK
