@@ -84,13 +84,14 @@ def _sort(values: Floats) -> tuple[Ints, Mask]:
     steps = packed[1:] != packed[:-1]
 
     # Neighbours that agree in all the other bits need a look at their values.
-    doubtful = np.zeros(len(values), np.bool_)
-    doubtful[1:] = ~steps
-    doubtful[:-1] |= ~steps
-    positions = np.flatnonzero(doubtful)
-    close = values[order[positions]]
-    if (close[1:] < close[:-1]).any():
-        mended = np.argsort(close)
-        order[positions], close = order[positions[mended]], close[mended]
-    steps[positions[:-1]] = close[1:] != close[:-1]
+    if np.bitwise_or.reduce(values.view(np.int64)) & row_bits:  # small whole numbers lose nothing
+        doubtful = np.zeros(len(values), np.bool_)
+        doubtful[1:] = ~steps
+        doubtful[:-1] |= ~steps
+        positions = np.flatnonzero(doubtful)
+        close = values.take(order.take(positions))
+        if (close[1:] < close[:-1]).any():
+            mended = np.argsort(close)
+            order[positions], close = order[positions[mended]], close[mended]
+        steps[positions[np.flatnonzero(close[1:] != close[:-1])]] = True
     return order, steps
