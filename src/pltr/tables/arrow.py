@@ -47,7 +47,7 @@ def from_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
     kind, types = array.type, pa.types
     if types.is_string(kind) or types.is_large_string(kind):
         return category(*encode(array))
-    if types.is_string_view(kind) or types.is_time(kind):
+    if types.is_string_view(kind):
         return from_arrow(array.cast(TEXT))
     if types.is_dictionary(kind):
         return _from_dictionary(array)

@@ -1,9 +1,8 @@
 """Baskets from a basket a line, and from one item a row."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -25,26 +24,36 @@ from pltr.tables.spelling import settle_case
 from pltr.tables.streams import in_parallel, text_blocks, without_lines
 
 _HEADER = re.compile(r"(?:item|product)(?:\(s\)|s)?[ _]?\d*", re.I)
-_PIECE = 1 << 19  # bytes: small enough for a core's cache
 
 Piece = tuple[Ints, Ints, pa.Array]  # the number of cells in each line, each cell's code, and the codes' texts
 
 
 def read_lines(path: Path, options: Options) -> Baskets:
-    data = b"".join(block.data for block in without_lines(text_blocks(path, options.encoding), options.skip))
-    sep = options.sep or _find_separator(data)
-    if b'"' in data:
-        pieces = [_from_cells([_quoted_cells(row, options) for _, row in layout.records(data.decode(), sep)])]
-    else:
-        cuts = sorted({0, *(data.index(b"\n", at) + 1 for at in range(_PIECE, len(data), _PIECE)), len(data)})
-        spans = pairwise(cuts)
-        pieces = list(in_parallel(lambda span: _split(data[span[0] : span[1]], sep, options), spans))
+    blocks = list(without_lines(text_blocks(path, options.encoding), options.skip))
+    if not blocks:
+        raise Error("the file is empty")
+    sep = options.sep or _find_separator(blocks[0].data)
     notes = [] if options.sep else [f"the separator is a {SEPARATOR_NAMES[sep]}"]
-    return _from_pieces(pieces, options, notes)
+    first = blocks[0].data[: blocks[0].data.index(b"\n") + 1]
+    cells = [layout.unquoted(cell) for cell in first.decode().split(sep)]
+    if header := _header_note(
+        cells, lambda cell: blocks[0].data.count(cell.encode()) > first.count(cell.encode()), options
+    ):
+        blocks = list(without_lines(blocks, blocks[0].line))
+    return _from_pieces(list(in_parallel(lambda b: _split(b.data, sep, options), blocks)), options, notes + header)
 
 
 def from_rows(rows: Sequence[Sequence[str | None]], options: Options, notes: list[str]) -> Baskets:
-    return _from_pieces([_from_cells(rows)], options, notes)
+    header = _header_note([cell or "" for cell in rows[0]], lambda cell: any(cell in row for row in rows[1:]), options)
+    return _from_pieces([_from_cells(rows[len(header) :])], options, notes + header)
+
+
+def _header_note(cells: list[str], recurs: Callable[[str], bool], options: Options) -> list[str]:
+    """The note that the first line is skipped, if it is a header: Item 1, Item 2, ..., which are in no other line."""
+    names = list(filter(None, cells))
+    looks_so = len(names) > 1 and all(map(_HEADER.fullmatch, names)) and not any(map(recurs, names))
+    is_header = looks_so if options.header is None else options.header
+    return [f"skipped the header {listed(names, 3)}; header = false keeps it"] if is_header else []
 
 
 def _find_separator(data: bytes) -> str:
@@ -57,6 +66,8 @@ def _find_separator(data: bytes) -> str:
 
 def _split(data: bytes, sep: str, options: Options) -> Piece:
     """Each cell is hashed where it lies, with the mark that ends it; only the distinct ones are trimmed."""
+    if b'"' in data:
+        return _from_cells([_quoted_cells(row, options) for _, row in layout.records(data.decode(), sep)])
     marks = np.frombuffer(data, np.uint8)
     ends = np.flatnonzero((marks == ord(sep)) | (marks == ord("\n")))
     sizes = np.diff(np.flatnonzero(marks.take(ends) == ord("\n")), prepend=-1)
@@ -78,32 +89,16 @@ def _from_pieces(pieces: list[Piece], options: Options, notes: list[str]) -> Bas
     merged, items = levels_from(pa.chunked_array([texts for _, _, texts in pieces], TEXT), padding)
     if not len(items):
         raise Error("the file is empty")
-    starts = np.cumsum([0, *(len(texts) for _, _, texts in pieces)])
-    recodings = np.split(merged, starts[1:-1])
+    recodings = np.split(merged, np.cumsum([len(texts) for _, _, texts in pieces[:-1]], dtype=np.int64))
     item = np.concatenate([spread(new, codes) for new, (_, codes, _) in zip(recodings, pieces, strict=True)])
-    sizes = np.concatenate([sizes for sizes, _, _ in pieces])
-    line = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[item >= 0]
-    item = item[item >= 0]
-
-    first = items.take(from_numpy(item[: np.searchsorted(line, line[0], side="right")])).to_pylist()
-    if options.header or (options.header is None and all(map(_HEADER.fullmatch, first)) and _only_once(item, first)):
-        notes.append(f"skipped the header {listed(first, 3)}; header = false keeps it")
-        line, item = line[len(first) :], item[len(first) :]
-        item, items = _without_unused(item, items)
-    filled = np.zeros(len(sizes), np.bool_)
-    filled[line] = True
-    if not filled.all():
-        line = (np.cumsum(filled, dtype=np.int32) - 1)[line]
     item, items, doubt = settle_case(item, items, options.case, "the items")
-    baskets = Baskets.from_pairs(line, item, items, int(filled.sum()))
-    if blank := len(sizes) - len(baskets) - any(note.startswith("skipped the header") for note in notes):
-        notes.append(f"dropped {counted(blank, 'line')} without items")
+    sizes = np.concatenate([sizes for sizes, _, _ in pieces])
+    baskets = Baskets.from_pairs(np.repeat(np.arange(len(sizes), dtype=np.int32), sizes), item, items, len(sizes))
+    if not (filled := np.diff(baskets.offsets) > 0).all():
+        baskets = baskets.take(np.flatnonzero(filled))
+        notes.append(f"dropped {counted(len(sizes) - len(baskets), 'line')} without items")
     baskets.notes, baskets.doubt = notes, doubt
     return baskets
-
-
-def _only_once(item: Ints, first: list[str]) -> bool:
-    return not np.isin(item[len(first) :], item[: len(first)]).any()
 
 
 def _without_unused(codes: Ints, levels: pa.Array) -> tuple[Ints, pa.Array]:

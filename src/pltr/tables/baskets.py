@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pltr.arrays import Array, Ints
 from pltr.errors import Error
-from pltr.tables.buffers import encode, from_texts, to_numpy
+from pltr.tables.buffers import encode, from_texts, spread, to_numpy
 from pltr.tables.column import BOOLEAN, NUMBER, Column, ColumnType, Kind
 from pltr.tables.relation import LazyColumn, Relation
 
@@ -40,13 +40,16 @@ class Baskets(Relation):
     def from_pairs(
         basket: Ints, item: Ints, labels: pa.Array, n_baskets: int, columns: Mapping[str, LazyColumn] | None = None
     ) -> "Baskets":
-        """From a basket's number and a code into `labels` for each entry, in any order and with any repeats."""
+        """From a basket's number and a code into `labels` (-1 for padding) for each entry, in any order."""
         order = pc.sort_indices(labels)
         bits = len(labels).bit_length()
         key_type: Any = np.int32 if (n_baskets + 1) << bits < 2**31 else np.int64  # narrow keys sort twice as fast
-        keys: Ints = basket.astype(key_type) << bits
-        keys |= np.argsort(to_numpy(order)).astype(key_type).take(item)
+        rank = np.empty(len(labels), key_type)
+        rank[to_numpy(order)] = np.arange(len(labels))
+        keys = spread(rank, item)
+        keys |= np.left_shift(basket, bits, dtype=key_type)
         keys.sort()
+        keys = keys[np.searchsorted(keys, key_type(0)) :]
         if (repeats := keys[1:] == keys[:-1]).any():
             keys = keys[np.append(True, ~repeats)]
         offsets = np.searchsorted(keys, np.arange(n_baskets + 1, dtype=key_type) << bits).astype(np.int64, copy=False)

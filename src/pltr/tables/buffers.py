@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pltr.arrays import Array, Ints, Mask
 
 TEXT = pa.large_string()
+STRETCH = 1 << 15  # rows whose temporary arrays stay in the cache
 
 
 def whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -78,6 +79,9 @@ def among(texts: pa.Array, words: Iterable[str]) -> Mask:
 
 def encode(texts: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     """A code for each text (-1 for null), and the distinct texts in the order of their first appearance."""
+    if isinstance(texts, pa.DictionaryArray):
+        merged, levels = encode(texts.dictionary)
+        return spread(merged, to_numpy(texts.indices, -1)), levels
     encoded = pc.dictionary_encode(texts)
     chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
     if not chunks:
@@ -87,4 +91,8 @@ def encode(texts: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array]:
 
 def spread(per_level: Array, codes: Ints, gap: object = -1) -> Array:
     """Each row's value, from its level's."""
-    return np.append(per_level, np.array(gap, per_level.dtype))[codes]
+    values = np.append(per_level, np.array(gap, per_level.dtype))
+    rows = np.empty(len(codes), values.dtype)
+    for start in range(0, len(codes), STRETCH):  # `take` is the quickest way, but it widens all the codes at once
+        values.take(codes[start : start + STRETCH], out=rows[start : start + STRETCH], mode="wrap")
+    return rows

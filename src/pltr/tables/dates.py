@@ -21,6 +21,7 @@ _DATE = (
     r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r" ?(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?$"
 )
+_RUN_TOGETHER = r"^(\d\d)([a-z]{3})(\d{4})"  # as Stata and SAS print them
 _STAMP = "datetime64[us]"
 _NO_DATE = np.datetime64("NaT", "us")
 
@@ -35,9 +36,9 @@ class Dates:
 def read_dates(texts: pa.Array, order: str | None) -> Dates | None:
     if (iso := _iso_dates(texts)) is not None:
         return Dates(iso)
-    if not matches(texts, "(?i)" + _DATE).any():
+    if not matches(texts, f"(?i){_DATE}|{_RUN_TOGETHER}").any():
         return None
-    found = pc.extract_regex(pc.ascii_lower(texts), _DATE)
+    found = pc.extract_regex(pc.replace_substring_regex(pc.ascii_lower(texts), _RUN_TOGETHER, r"\1-\2-\3"), _DATE)
     parts = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
     readings = {each: _days(parts, each, chosen=each == order) for each in ([order] if order else ORDER_NAMES)}
     counts = {each: int((~np.isnat(days)).sum()) for each, days in readings.items()}

@@ -9,16 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from pltr.arrays import Floats, Mask
+from pltr.arrays import Array, Mask
 from pltr.errors import Error
 from pltr.tables import layout
-from pltr.tables.buffers import from_numpy, to_bytes, to_numpy, whole
+from pltr.tables.buffers import TEXT, from_numpy, to_bytes, to_numpy, whole
 from pltr.tables.margins import REMARK
 from pltr.tables.numerals import plain_numbers
 from pltr.tables.options import SEPARATOR_NAMES, Options, quoted
 from pltr.tables.report import counted
 from pltr.tables.sheet import Cells, Sheet, distinct_names, tidy_names
-from pltr.tables.streams import Block, in_parallel, text_blocks, without_lines
+from pltr.tables.streams import BLOCK_SIZE, Block, in_parallel, text_blocks, without_lines
 
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.I)
 
@@ -39,29 +39,58 @@ class Part:
     ragged_rows: int
 
 
+class _Gathered:
+    """A column, block by block: its numbers, or else codes into the distinct texts of each block.
+
+    They go straight to their final place, since fresh memory costs as much as parsing does.
+    """
+
+    def __init__(self) -> None:
+        self._values: Array = np.zeros(0)
+        self._size = self._n_texts = 0
+        self._texts: list[pa.Array] = []
+        self._has_numbers = False
+
+    def add(self, cells: Cells, n_blocks: float) -> None:
+        if isinstance(cells, np.ndarray):
+            values, self._has_numbers = cells, True
+        else:
+            values = to_numpy(cells.indices) + self._n_texts
+            self._texts.append(cells.dictionary.cast(TEXT))
+            self._n_texts += len(cells.dictionary)
+        if self.is_mixed:
+            return
+        end = self._size + len(values)
+        if end > len(self._values) or not self._size:
+            known, self._values = self._values[: self._size], np.empty(int(end * max(n_blocks, 2)), values.dtype)
+            self._values[: self._size] = known
+        self._values[self._size : end] = values
+        self._size = end
+
+    @property
+    def is_mixed(self) -> bool:
+        return self._has_numbers and bool(self._texts)
+
+    def cells(self) -> Cells:
+        values = self._values[: self._size]
+        if not self._texts:
+            return values
+        return pa.DictionaryArray.from_arrays(from_numpy(values), pa.concat_arrays(self._texts), safe=False)
+
+
 def read_delimited(path: Path, options: Options) -> Sheet:
     shape = _find_shape(path, options)
     names = distinct_names(tidy_names(shape.header))
     as_text = {position for position, name in enumerate(names) if name in options.categories}
     columns, ragged_rows = _read_columns(path, shape, options, as_text)
-    if mixed := [position for position, parts in enumerate(columns) if len(set(map(type, parts))) > 1]:
+    if any(column.is_mixed for column in columns):
         del columns  # a word came after blocks of numbers, whose spelling now matters
-        columns, ragged_rows = _read_columns(path, shape, options, as_text.union(mixed))
-    cells = [_joined(columns.pop(0)) for _ in names]
+        columns, ragged_rows = _read_columns(path, shape, options, as_text)
     notes = list(shape.notes)
     if ragged_rows:
-        done = "dropped" if options.ragged == "drop" else "filled with gaps or cut to the header's width:"
+        done = "dropped" if options.ragged == "drop" else "filled or cut"
         notes.append(f"{done} {counted(ragged_rows, 'ragged row')}")
-    return Sheet(shape.header, cells, notes, shape.points_in_doubt)
-
-
-def _joined(parts: list[Cells]) -> Cells:
-    if parts and not isinstance(parts[0], np.ndarray):
-        return pa.chunked_array(parts)
-    values: Floats = np.concatenate([np.zeros(0), *parts])
-    parts.clear()
-    pa.default_memory_pool().release_unused()
-    return values
+    return Sheet(shape.header, [column.cells() for column in columns], notes, shape.points_in_doubt)
 
 
 def _find_shape(path: Path, options: Options) -> Shape:
@@ -75,7 +104,7 @@ def _find_shape(path: Path, options: Options) -> Shape:
         text, line = text[declared.end() :], line + 1
     sep = options.sep or (declared[1] if declared and declared[1] in SEPARATOR_NAMES else layout.find_separator(text))
     lines, rows = layout.sample(text, sep, line)
-    if not any(map(any, rows)):
+    if not any(map(any, rows)) or not text.strip(",;\t| \n"):
         raise Error("the file is empty, or starts with empty rows", "using skip = n passes over the first n lines")
     top = layout.find_header(rows, options)
     notes = layout.skipped_note(rows[:top])
@@ -96,9 +125,8 @@ def _find_shape(path: Path, options: Options) -> Shape:
     return Shape(sep, header, width, first_line, in_doubt and options.decimal is None, notes)
 
 
-def _read_columns(path: Path, shape: Shape, options: Options, as_text: set[int]) -> tuple[list[list[Cells]], int]:
-    """The parts of each column, and the number of ragged rows."""
-    as_text = set(as_text)
+def _read_columns(path: Path, shape: Shape, options: Options, as_text: set[int]) -> tuple[list[_Gathered], int]:
+    """The columns, and the number of ragged rows. Those that are not plain numbers join `as_text`."""
     points = not shape.points_in_doubt and options.decimal != ","
 
     def read(block: Block) -> Part:
@@ -108,14 +136,16 @@ def _read_columns(path: Path, shape: Shape, options: Options, as_text: set[int])
                 part.cells[position] = values
             else:
                 as_text.add(position)
+                part.cells[position] = pc.dictionary_encode(texts, null_encoding="encode")
         return part
 
-    columns: list[list[Cells]] = [[] for _ in shape.header]
-    ragged_rows = 0
+    columns = [_Gathered() for _ in shape.header]
+    ragged_rows, n_blocks = 0, 1.1 * path.stat().st_size / BLOCK_SIZE
     for part in in_parallel(read, without_lines(text_blocks(path, options.encoding), shape.first_line - 1)):
         ragged_rows += part.ragged_rows
-        for parts, cells in zip(columns, part.cells, strict=True):
-            parts.append(cells)
+        for column, cells in zip(columns, part.cells, strict=True):
+            column.add(cells, n_blocks)
+        n_blocks = 2
     return columns, ragged_rows
 
 

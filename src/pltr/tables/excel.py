@@ -15,7 +15,7 @@ from pltr.tables.options import Options, quoted
 from pltr.tables.records import cells_of, text_of
 from pltr.tables.report import listed
 from pltr.tables.sheet import Sheet
-from pltr.tables.streams import opened
+from pltr.tables.streams import extension, opened
 
 _OWN_SHEET = "pltr"  # a sheet has no quotes, so it is by this name that a saved "NA" is known to be a word
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767
@@ -25,12 +25,11 @@ def read_rows(path: Path, options: Options) -> tuple[list[list[Any]], list[str]]
     """A sheet's rows after the skipped ones, with "" for an empty cell and None for NA; and the notes."""
     from python_calamine import CalamineWorkbook
 
+    merges = extension(path) != ".ods"
     with opened(path) as stream, CalamineWorkbook.from_filelike(stream) as workbook:
         names = workbook.sheet_names
         for name in names if options.sheet is None else [_chosen_sheet(options.sheet, names)]:
-            rows: list[list[Any]] = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)[
-                options.skip or 0 :
-            ]
+            rows = _rows(workbook.get_sheet_by_name(name, load_merged_cells=merges))[options.skip or 0 :]
             if not all(map(_is_empty, rows)):
                 break
         else:
@@ -39,6 +38,15 @@ def read_rows(path: Path, options: Options) -> tuple[list[list[Any]], list[str]]
     rows = [[None if cell != "" and cell in gaps else cell for cell in row] for row in rows]
     others = [quoted(other) for other in names if other != name and options.sheet is None]
     return rows, [f"read the sheet {quoted(name)}; sheet = ... picks another: {listed(others)}"] if others else []
+
+
+def _rows(sheet: Any) -> list[list[Any]]:
+    """A cell that is merged down several rows holds its value in each."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1] if left == right and rows and left < len(rows[0]) else ():
+            row[left] = rows[top][left]
+    return rows
 
 
 def _chosen_sheet(sheet: str | int, names: list[str]) -> str:

@@ -1,16 +1,20 @@
 """Relations from the tables of other libraries, and back to pandas."""
 
 import sys
+from contextlib import suppress
+from decimal import Decimal
 from functools import partial
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from pltr.errors import Error
-from pltr.tables.arrow import category, from_arrow, from_table, is_plain_boolean, named, to_arrow
+from pltr.tables.arrow import category, doubted, from_arrow, from_table, is_plain_boolean, named, to_arrow
 from pltr.tables.buffers import encode, from_texts, spread
-from pltr.tables.column import BOOLEAN, NUMBER, Column, Kind
+from pltr.tables.column import BOOLEAN, NUMBER, Column, Doubt, Kind
+from pltr.tables.options import excerpt
 from pltr.tables.relation import Relation
 
 if TYPE_CHECKING:
@@ -56,8 +60,9 @@ def _from_series(series: "pd.Series") -> Column:
     import pandas as pd
 
     dtype = series.dtype
-    if dtype in (np.float64, np.int64) and isinstance(dtype, np.dtype):
-        return Column(NUMBER, np.ascontiguousarray(series.to_numpy()))
+    if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
+        is_whole = np.can_cast(dtype, np.int64) or (dtype.kind == "u" and series.max() < 2**63)
+        return Column(NUMBER, np.ascontiguousarray(series.to_numpy(), np.int64 if is_whole else np.float64))
     if isinstance(dtype, np.dtype) and dtype.kind == "b":
         return Column(BOOLEAN, np.ascontiguousarray(series.to_numpy()).view(np.int8))
     if isinstance(dtype, pd.CategoricalDtype):
@@ -68,11 +73,23 @@ def _from_series(series: "pd.Series") -> Column:
         return _from_series(series.sparse.to_dense())
     if isinstance(dtype, pd.PeriodDtype):
         return _from_series(series.dt.to_timestamp())
-    try:
-        return from_arrow(pa.array(series, from_pandas=True))
-    except (pa.ArrowException, OverflowError, TypeError, ValueError):  # objects of mixed or unknown types
-        texts = (None if gap else str(value) for value, gap in zip(series.tolist(), series.isna(), strict=True))
-        return from_arrow(from_texts(texts))
+    if not isinstance(dtype, pd.IntervalDtype):
+        with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+            return from_arrow(pa.array(series, from_pandas=True))
+    values = [None if gap else value for value, gap in zip(series.tolist(), series.isna(), strict=True)]
+    return _from_mixed_objects(values, series.name)
+
+
+def _from_mixed_objects(values: list[object], name: object) -> Column:
+    words = [value for value in values if value is not None and not isinstance(value, Real | Decimal)]
+    if not words:
+        with suppress(OverflowError):
+            return Column(NUMBER, np.array(values, np.float64))
+    column = from_arrow(from_texts(None if value is None else str(value) for value in values))
+    if not words or not any(isinstance(value, Real) for value in values):
+        return column
+    hint = 'make it numbers first, as pandas.to_numeric(..., errors="coerce") does'
+    return doubted(column, Doubt(f"{name} has {excerpt(str(words[0]))} among its numbers", hint, "as number"))
 
 
 def to_pandas(relation: Relation) -> "pd.DataFrame":

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from pltr.arrays import Floats, Ints, Mask
 from pltr.tables.arrow import category, doubted
-from pltr.tables.buffers import among, encode, from_numpy, spread, to_bytes, to_numpy, with_gaps
-from pltr.tables.column import DATE, NUMBER, Column, Doubt, Kind
+from pltr.tables.buffers import STRETCH, among, encode, from_numpy, spread, to_bytes, to_numpy, with_gaps
+from pltr.tables.column import DATE, NUMBER, Column, ColumnType, Doubt, Kind
 from pltr.tables.dates import ORDER_NAMES, read_dates
 from pltr.tables.numerals import EXACT_UP_TO, NUMBER_GAPS, Numerals
 from pltr.tables.options import Options, excerpt, quoted
@@ -16,10 +16,13 @@ from pltr.tables.spelling import respelled, revived, settle_case, tidied
 
 
 def numbers(values: Floats) -> Column:
-    """As integers, if they all are."""
-    if all((part == np.rint(part)).all() and (np.abs(part) < EXACT_UP_TO).all() for part in (values[:256], values)):
-        return Column(NUMBER, values.astype(np.int64))
-    return Column(NUMBER, values)
+    """As integers, if they all are. It takes the array over."""
+    parts = [values[start : start + STRETCH] for start in range(0, len(values), STRETCH)]
+    if not all((part == np.rint(part)).all() and np.abs(part).max() < EXACT_UP_TO for part in parts):
+        return Column(NUMBER, values)
+    for part in parts:
+        part.view(np.int64)[:] = part.astype(np.int64)
+    return Column(NUMBER, values.view(np.int64))
 
 
 def levels_from(texts: pa.Array | pa.ChunkedArray, options: Options) -> tuple[Ints, pa.Array]:
@@ -50,7 +53,7 @@ class TextColumn:
     def typed(self, file_mark: str | None, *, points_in_doubt: bool) -> Column:
         """`file_mark` is the decimal mark of the other columns, if they show one."""
         if self.name in self.options.categories:
-            return category(self.codes, self.levels)
+            return Column(ColumnType(Kind.CATEGORY, self.levels), self.codes)
         if self._numerals:
             return self._as_numbers(self._numerals, file_mark, points_in_doubt)
         return self._as_dates() or self._as_text()

@@ -14,7 +14,7 @@ _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!",
 NUMBER_GAPS = ("", "NA", "n/a", "N/A", "NaN", "nan", "NAN", "?", ".", *_SPREADSHEET_ERRORS)
 
 _SYMBOL = "[$€£¥₹%]"
-_SPACE = "[ \u00a0\u202f\u2009]"
+_SPACE = "[ \u202f\u2009]"
 _INFINITY = r"^[-+−]?(?i:inf|infinity)$"
 
 

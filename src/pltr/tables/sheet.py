@@ -22,7 +22,7 @@ from pltr.tables.report import listed
 from pltr.tables.spelling import revived, tidied
 from pltr.tables.streams import in_parallel
 
-Cells: TypeAlias = Floats | pa.Array | pa.ChunkedArray  # numbers that leave nothing to decide, or else texts
+Cells: TypeAlias = Floats | pa.Array  # numbers that leave nothing to decide, or else texts
 _NO_NAME = re.compile(r"|Unnamed: \d+")
 
 
@@ -37,7 +37,7 @@ class Sheet:
 def tidy_names(header: list[str]) -> list[str]:
     """An empty name stays empty. A line break in one becomes a space."""
     names = revived(tidied(from_texts(header))).to_pylist()
-    return ["" if _NO_NAME.fullmatch(name) else re.sub(r"\s*\n\s*|\xa0", " ", name) for name in names]
+    return ["" if _NO_NAME.fullmatch(name) else re.sub(r"\s*\n\s*", " ", name) for name in names]
 
 
 def distinct_names(header: list[str]) -> list[str]:
@@ -66,11 +66,11 @@ def to_relation(sheet: Sheet, options: Options) -> Relation:
     rows = slice(start, max(start, len(sheet.cells[0]) - (options.footer or 0)))
 
     def prepared(name: str, cells: Cells) -> Column | TextColumn:
+        if options.units or options.footer:  # decoded, so that the dropped rows leave no levels behind
+            cells = (cells.dictionary_decode() if isinstance(cells, pa.DictionaryArray) else cells)[rows]
         if not isinstance(cells, np.ndarray):
-            return TextColumn(name, cells[rows], options)
-        return (
-            TextColumn(name, number_texts(cells[rows]), options) if name in options.categories else numbers(cells[rows])
-        )
+            return TextColumn(name, cells, options)
+        return TextColumn(name, number_texts(cells), options) if name in options.categories else numbers(cells)
 
     read = list(in_parallel(lambda each: prepared(*each), ((name, sheet.cells.pop(0)) for name in names)))
     texts = {each.name: each for each in read if isinstance(each, TextColumn)}

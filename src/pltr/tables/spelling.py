@@ -26,9 +26,11 @@ def revived(texts: pa.Array) -> pa.Array:
 
 
 def tidied(texts: pa.Array) -> pa.Array:
-    """Without the spaces around them, and with accents composed."""
+    """Without the spaces around them, and alike where they look alike: accents composed, no-break spaces plain."""
     texts = pc.utf8_trim_whitespace(texts)
-    if to_bytes(texts)[0].max(initial=0) < 0xCC:  # all below U+0300, where the combining marks begin
+    if (highest_byte := to_bytes(texts)[0].max(initial=0)) >= 0x80:
+        texts = pc.replace_substring(texts, "\xa0", " ")
+    if highest_byte < 0xCC:  # all below U+0300, where the combining marks begin
         return texts
     accented = pc.invert(pc.string_is_ascii(texts))
     composed = from_texts(unicodedata.normalize("NFC", text) for text in texts.filter(accented).to_pylist())

@@ -1,6 +1,7 @@
 """A file's format, its bytes through any compression, and its text in blocks."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -21,7 +22,7 @@ from pltr.run import Listener, Run, Settings
 T = TypeVar("T")
 U = TypeVar("U")
 
-BLOCK_SIZE = 1 << 22
+BLOCK_SIZE = 1 << 21
 _MOST_LINES_IN_A_CELL = 50_000
 FORMATS = {
     "text": (".csv", ".tsv", ".tab", ".txt", ".dat", ".basket"),
@@ -36,7 +37,7 @@ FORMATS = {
 
 
 def _zstandard(path: Path, mode: str) -> Any:
-    return (pa.input_stream if mode == "rb" else pa.output_stream)(path, "zstd")
+    return io.BufferedReader(pa.input_stream(path, "zstd")) if mode == "rb" else pa.output_stream(path, "zstd")
 
 
 _COMPRESSED: dict[str, Callable[[Path, str], Any]] = {
@@ -91,15 +92,33 @@ def _only_member(archive: zipfile.ZipFile) -> str:
 
 
 def text_blocks(path: Path, encoding: str) -> Iterator[Block]:
-    with opened(path) as stream, io.TextIOWrapper(stream, encoding, errors="surrogateescape") as text:
-        line, start = 1, text.read(BLOCK_SIZE).removeprefix("\ufeff")
+    with opened(path) as stream:
+        if codecs.lookup(encoding).name != "utf-8":
+            stream = io.BytesIO(_decoded(stream.read(), encoding).encode())
+        line, start = 1, stream.read(BLOCK_SIZE).removeprefix(codecs.BOM_UTF8)
         while start:
-            data = _as_utf8(start + text.readline(), line, encoding)
+            data = start + stream.readline()
             if b'"' in data and _count(data, '"') % 2:  # a quoted cell may go on below
-                data += _as_utf8("".join(_to_closing_quote(text)), line + _count(data, "\n"), encoding)
-            start = text.read(BLOCK_SIZE)
+                data += b"".join(_to_closing_quote(stream))
+            if b"\r" in data:
+                data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            if not data.isascii() or b"\0" in data:
+                _decoded(data, "utf-8", line)
+            start = stream.read(BLOCK_SIZE)
             yield Block(data if data.endswith(b"\n") else data + b"\n", line, not start)
             line += _count(data, "\n")
+
+
+def _decoded(data: bytes, encoding: str, first_line: int = 1) -> str:
+    try:
+        text = data.decode(encoding)
+        if "\0" not in text:
+            return text
+        before = text.partition("\0")[0]
+    except UnicodeDecodeError as error:
+        before = data[: error.start].decode(encoding, "replace")
+    line = first_line + before.count("\n")
+    raise undecodable(f"line {line}", encoding)
 
 
 def without_lines(blocks: Iterable[Block], count: int | None) -> Iterator[Block]:
@@ -110,27 +129,16 @@ def without_lines(blocks: Iterable[Block], count: int | None) -> Iterator[Block]
             yield Block(data, block.line + skipped, block.is_last)
 
 
-def _to_closing_quote(text: IO[str]) -> Iterator[str]:
-    for line in islice(iter(text.readline, ""), _MOST_LINES_IN_A_CELL):
+def _to_closing_quote(stream: IO[bytes]) -> Iterator[bytes]:
+    for line in islice(stream, _MOST_LINES_IN_A_CELL):
         yield line
-        if line.count('"') % 2:
+        if line.count(b'"') % 2:
             return
 
 
 def _count(data: bytes, mark: str) -> int:
     """Several times faster than `bytes.count`, and other threads can run meanwhile."""
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(mark)))
-
-
-def _as_utf8(text: str, line: int, encoding: str) -> bytes:
-    """Bytes that did not decode are lone surrogates by now, which tells the line that they are on."""
-    try:
-        if (fault := text.find("\0")) < 0:
-            return text.encode()
-    except UnicodeEncodeError as error:
-        fault = error.start
-    line += text.count("\n", 0, fault)
-    raise undecodable(f"line {line}", encoding)
 
 
 def undecodable(place: str, encoding: str) -> Error:

@@ -69,19 +69,20 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def _write_delimited(columns: Columns, stream: IO[bytes], options: Options) -> None:
     sep = options.sep or (";" if options.decimal == "," else ",")
+    gap = '""' if sep == " " else ""
 
     def cells(column: Column) -> pa.Array:
         texts = spelled(column)
         if options.decimal == "," and column.kind is Kind.NUMBER:
             texts = pc.replace_substring(texts, ".", ",")
-        is_text = column.kind not in (Kind.NUMBER, Kind.DATE)
-        return _quoted(texts, sep) if not is_text and sep in ",.:-+ " and (sep != "," or options.decimal) else texts
+        may_hold_sep = column.kind in (Kind.NUMBER, Kind.DATE) and sep in f"{options.decimal or '.'}:-+ "
+        return _quoted(texts, sep) if may_hold_sep else texts
 
     def lines(part: list[Column]) -> pa.Array:
         first, *others = map(cells, part)
         no_value = reduce(np.logical_and, (column.gaps() for column in part))
         first = pc.if_else(from_numpy(no_value), scalar("NA"), first)  # or else the row would be dropped as empty
-        joined = pc.binary_join_element_wise(first, *others, scalar(sep), null_handling="replace")
+        joined = pc.binary_join_element_wise(first, *others, scalar(sep), null_handling="replace", null_replacement=gap)
         return _concatenated(joined, "\n")
 
     def as_cells(texts: pa.Array) -> pa.Array:
