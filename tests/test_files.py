@@ -306,6 +306,14 @@ def test_every_row_of_every_block_counts(load, monkeypatch):
         load(content + "1,2\n")
 
 
+@pytest.mark.parametrize("late", ["007,a", " 007,a", '"007",a', ",", "NA,NA", "9007199254740993,a", '5, "a"', "5,"])
+def test_a_late_row_is_read_as_an_early_one_is(load, monkeypatch, late):
+    content = "x,y\n" + "1,b\n" * 500 + f"{late}\n" + "2,b\n" * 500
+    in_one_block = values(load(content))
+    monkeypatch.setattr(streams, "BLOCK_SIZE", 300)
+    assert values(load(content)) == in_one_block
+
+
 def test_the_report(load):
     assert load_report("R", load("Clinic\n" + CLEAN.replace(",", ";").replace(".", ",") + ";5;\n")) == [
         "R: 5 rows, 3 columns",

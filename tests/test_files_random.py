@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from pltr.errors import Error
+from pltr.tables import streams
 from pltr.tables.frames import as_relation
 from pltr.tables.reading import load_report, read_baskets, read_table
 from pltr.tables.writing import write_table
@@ -63,10 +64,11 @@ def test_what_is_saved_is_read_back(tmp_path, name):
         assert values(read_table(tmp_path / name)) == columns, seed
 
 
-def test_any_text_gives_a_table_or_an_error_of_our_own(tmp_path):
+def test_any_text_gives_a_table_or_an_error_of_our_own(tmp_path, monkeypatch):
     path = tmp_path / "t.csv"
     for seed in range(6 * ROUNDS):
         rng = random.Random(seed)
+        monkeypatch.setattr(streams, "BLOCK_SIZE", rng.choice([10, 1000]))
         if seed % 2:
             text = "".join(rng.choices(PIECES, k=rng.randrange(30)))
         else:

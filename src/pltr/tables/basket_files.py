@@ -57,9 +57,9 @@ def _header_note(cells: list[str], recurs: Callable[[str], bool], options: Optio
 
 
 def _find_separator(data: bytes) -> str:
-    """Items may hold spaces, so a space parts them only where no other mark is in a good share of the lines."""
-    lines = [line for line in re.sub(layout.QUOTED.encode(), b"x", data[: 1 << 16]).split(b"\n")[:500] if line]
-    shares = {sep: sum(sep.encode() in line for line in lines) for sep in "\t;|,"}
+    """The mark that is in most lines. Items may hold spaces, so a space parts them only if nothing else does."""
+    lines = [line for line in re.sub(layout.QUOTED.encode(), b"x", data[: 1 << 16]).split(b"\n", 500)[:500] if line]
+    shares = {sep: sum(ord(sep) in line for line in lines) for sep in "\t;|,"}
     best = max(shares, key=shares.__getitem__)
     return best if shares[best] else next((sep for sep in "\t," if sep.encode() in data and b'"' not in data), " ")
 
@@ -69,9 +69,10 @@ def _split(data: bytes, sep: str, options: Options) -> Piece:
     if b'"' in data:
         return _from_cells([_quoted_cells(row, options) for _, row in layout.records(data.decode(), sep)])
     marks = np.frombuffer(data, np.uint8)
-    ends = np.flatnonzero((marks == ord(sep)) | (marks == ord("\n")))
-    sizes = np.diff(np.flatnonzero(marks.take(ends) == ord("\n")), prepend=-1)
-    codes, cells = encode(from_bytes(data, np.append(0, ends + 1)))
+    is_break = marks == ord("\n")
+    bounds = np.flatnonzero(np.concatenate([[True], is_break | (marks == ord(sep))]))
+    sizes = np.diff(np.flatnonzero(is_break.take(bounds[1:] - 1)), prepend=-1)
+    codes, cells = encode(from_bytes(data, bounds))
     cells = pc.ascii_rtrim(cells, sep + "\n")
     return sizes, codes, with_gaps(cells, among(cells, options.gap_words))
 

@@ -43,18 +43,19 @@ class Baskets(Relation):
         """From a basket's number and a code into `labels` (-1 for padding) for each entry, in any order."""
         order = pc.sort_indices(labels)
         bits = len(labels).bit_length()
-        key_type: Any = np.int32 if (n_baskets + 1) << bits < 2**31 else np.int64  # narrow keys sort twice as fast
+        key_type: Any = np.uint32 if (n_baskets + 1) << bits < 2**32 else np.uint64  # narrow keys sort twice as fast
         rank = np.empty(len(labels), key_type)
         rank[to_numpy(order)] = np.arange(len(labels))
-        keys = spread(rank, item)
-        keys |= np.left_shift(basket, bits, dtype=key_type)
+        padding = key_type(np.iinfo(key_type).max)
+        keys = spread(rank, item, padding)
+        keys |= np.left_shift(basket, bits, dtype=key_type, casting="unsafe")
         keys.sort()
-        keys = keys[np.searchsorted(keys, key_type(0)) :]
+        keys = keys[: np.searchsorted(keys, padding)]
         if (repeats := keys[1:] == keys[:-1]).any():
             keys = keys[np.append(True, ~repeats)]
         offsets = np.searchsorted(keys, np.arange(n_baskets + 1, dtype=key_type) << bits).astype(np.int64, copy=False)
         keys &= (1 << bits) - 1
-        return Baskets(labels.take(order).to_pylist(), offsets, keys.astype(np.int32, copy=False), columns)
+        return Baskets(labels.take(order).to_pylist(), offsets, keys.astype(np.int32), columns)
 
     @cached_property
     def item_counts(self) -> Ints:

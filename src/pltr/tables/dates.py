@@ -84,6 +84,7 @@ def _days(parts: dict[str, pa.Array], order: str, *, chosen: bool) -> Array:
     months = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
     days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
     is_date &= (year > 0) & (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
+    is_date &= (size_a != 3) & (size_b < 3) & (size_c != 3)
     return np.where(is_date, days.astype(_STAMP), _NO_DATE)
 
 

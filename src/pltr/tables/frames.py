@@ -15,7 +15,8 @@ from pltr.tables.arrow import category, doubted, from_arrow, from_table, is_plai
 from pltr.tables.buffers import encode, from_texts, spread
 from pltr.tables.column import BOOLEAN, NUMBER, Column, Doubt, Kind
 from pltr.tables.options import excerpt
-from pltr.tables.relation import Relation
+from pltr.tables.relation import BLOCK_ROWS, Relation
+from pltr.tables.streams import in_parallel
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,8 +97,9 @@ def to_pandas(relation: Relation) -> "pd.DataFrame":
     """A frame that is the caller's to change."""
     import pandas as pd
 
-    columns = {name: _to_series(relation.column(name)) for name in relation.names}
-    return pd.DataFrame(columns, index=pd.RangeIndex(len(relation)), copy=False)
+    columns = [relation.column(name) for name in relation.names]
+    series = (in_parallel if len(relation) > BLOCK_ROWS else map)(_to_series, columns)
+    return pd.DataFrame(dict(zip(relation.names, series, strict=True)), index=pd.RangeIndex(len(relation)), copy=False)
 
 
 def _to_series(column: Column) -> Any:

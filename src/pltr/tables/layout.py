@@ -47,9 +47,10 @@ def unquoted(cell: str) -> str:
 
 
 def sample(text: str, sep: str, line: int = 1) -> tuple[list[int], list[Row]]:
-    """The first records' line numbers, and their cells."""
-    first = list(islice(records(text, sep, line), SAMPLE_ROWS))
-    return [line for line, _ in first], [[unquoted(c) if '"' in c else c.strip() for c in cells] for _, cells in first]
+    """The lines on which the first records and the one after them start, and the cells of those records."""
+    first = list(islice(records(text + "\n", sep, line), SAMPLE_ROWS + 1))
+    rows: list[Row] = [[unquoted(cell) if '"' in cell else cell.strip() for cell in cells] for _, cells in first[:-1]]
+    return [line for line, _ in first], rows
 
 
 def find_separator(text: str) -> str:
@@ -96,7 +97,7 @@ def find_header(rows: Sequence[Row], options: Options) -> int:
     if options.skip is not None or options.header is False:
         return next(position for position, far in enumerate(reaches) if far)
     counts = Counter(far for far in reaches if far > 1 or max(reaches) == 1)
-    usual = max(counts.keys() - {0}, key=lambda far: (far * counts[far], far))
+    usual = max(counts.keys() - {0}, key=lambda far: (far * (counts[far] - 1), far))
     first = next(position for position, far in enumerate(reaches) if far >= usual)
     if _has_number(rows[first]):  # data, perhaps, under a header that lacks its last names
         for position in range(first):

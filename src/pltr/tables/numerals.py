@@ -42,9 +42,14 @@ def plain_numbers(texts: pa.Array, *, points: bool) -> Floats | None:
     texts = with_gaps(texts, sizes == 0)
     try:
         texts[:16].cast(pa.float64())  # a cast that fails takes long about it
-        values = to_numpy(texts.cast(pa.float64()), np.nan)
+        return exact_numbers(texts.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
+
+
+def exact_numbers(numbers: pa.Array) -> Floats | None:
+    """None if some are so large that they may have been integers with more digits than a float has."""
+    values = to_numpy(numbers, np.nan)
     return None if (np.abs(values) >= EXACT_UP_TO).any() else values
 
 

@@ -3,12 +3,16 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from pltr.errors import Error
-from pltr.tables.buffers import from_texts
+from pltr.tables.buffers import from_numpy, from_texts
 from pltr.tables.numerals import EXACT_UP_TO
 from pltr.tables.options import Options
 from pltr.tables.sheet import Cells, Sheet
@@ -20,12 +24,17 @@ _FORM = 'each line is one row, such as {"age": 71, "sex": "f"}; a list of such r
 
 def cells_of(values: Sequence[object], options: Options) -> Cells:
     """None is a gap."""
-    if all(
-        value is None or type(value) is float or (type(value) is int and abs(value) < EXACT_UP_TO) for value in values
-    ):
-        return np.array(values, np.float64)
-    texts = from_texts(None if value is None else text_of(value, options) for value in values)
-    return defused(texts)  # as a CSV file holds them, so that an apostrophe of their own survives
+    types = set(map(type, values)) - {type(None)}
+    if types <= {int, float}:
+        with suppress(OverflowError):
+            numbers = np.array(values, np.float64)
+            if int not in types or not (np.abs(numbers) >= EXACT_UP_TO).any():
+                return numbers
+    texts: Sequence[Any] = values if types == {str} else [None if v is None else text_of(v, options) for v in values]
+    codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+    indices = from_numpy(np.fromiter(map(codes.__getitem__, texts), np.int32, len(texts)))
+    levels = defused(from_texts(codes))  # as a CSV file holds them, so that an apostrophe of their own survives
+    return pa.DictionaryArray.from_arrays(indices, levels)
 
 
 def text_of(value: object, options: Options) -> str:
@@ -39,7 +48,7 @@ def text_of(value: object, options: Options) -> str:
 def read_json(path: Path, options: Options) -> Sheet:
     text = b"".join(block.data for block in text_blocks(path, options.encoding)).decode()
     rows = [dict(_flattened(row)) if dict in map(type, row.values()) else row for row in _rows(text, options.skip or 0)]
-    names = list({name: None for row in rows for name in row})
+    names = list(dict.fromkeys(chain.from_iterable(rows)))
     if not names:
         raise Error("the file is empty", _FORM)
     return Sheet(names, [cells_of([row.get(name) for row in rows], options) for name in names])
