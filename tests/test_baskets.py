@@ -64,6 +64,7 @@ def test_many_items_stay_sparse():
         "oat milk;jam\n;\ntea\n",
         '"oat milk","jam"\n"tea",""\n',
         '"oat milk" jam\ntea \n',
+        "sep=;\n# from the till\noat milk;jam\ntea\n",
         "Item 1,Item 2\noat milk,jam\ntea,\n",
     ],
 )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from pltr.tables.report import counted, listed
 from pltr.tables.spelling import settle_case
 from pltr.tables.streams import in_parallel, text_blocks, without_lines
 
+_COMMENT = re.compile("# ")
 _HEADER = re.compile(r"(?:item|product)(?:\(s\)|s)?[ _]?\d*", re.I)
 
 Piece = tuple[Ints, Ints, pa.Array]  # the number of cells in each line, each cell's code, and the codes' texts
@@ -30,10 +32,15 @@ Piece = tuple[Ints, Ints, pa.Array]  # the number of cells in each line, each ce
 
 def read_lines(path: Path, options: Options) -> Baskets:
     blocks = list(without_lines(text_blocks(path, options.encoding), options.skip))
+    head = blocks[0].data[: 1 << 16].decode(errors="ignore") if blocks else ""
+    declared = layout.SEP_LINE.match(head)
+    comments = len(list(takewhile(_COMMENT.match, head.split("\n")[bool(declared) :]))) if options.skip is None else 0
+    blocks = list(without_lines(blocks, (options.skip or 0) + bool(declared) + comments))
     if not blocks:
         raise Error("the file is empty")
-    sep = options.sep or _find_separator(blocks[0].data)
+    sep = options.sep or (declared[1] if declared else _find_separator(blocks[0].data))
     notes = [] if options.sep else [f"the separator is a {SEPARATOR_NAMES[sep]}"]
+    notes += [f"skipped {counted(comments, 'comment line')}; skip = 0 starts at the top"] if comments else []
     first = blocks[0].data[: blocks[0].data.index(b"\n") + 1]
     cells = [layout.unquoted(cell) for cell in first.decode().split(sep)]
     if header := _header_note(

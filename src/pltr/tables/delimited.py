@@ -1,6 +1,5 @@
 """CSV and its relatives. The first lines give the shape, and then blocks are parsed side by side."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +14,6 @@ from pltr.tables.parsing import Shape, read_block
 from pltr.tables.report import counted
 from pltr.tables.sheet import Cells, Sheet, distinct_names, tidy_names
 from pltr.tables.streams import BLOCK_SIZE, in_parallel, text_blocks, without_lines
-
-_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.I)
 
 
 class _Gathered:
@@ -80,9 +77,9 @@ def _find_shape(path: Path, options: Options) -> Shape:
     head = first.data.split(b"\n", 20 * layout.SAMPLE_ROWS)[:-1] if len(first.data) > 1 << 18 else [first.data[:-1]]
     text = (b"\n".join(head) + b"\n").decode()
     line = first.line + len(text) - len(text := text.lstrip("\n"))
-    if declared := _SEP_LINE.match(text):
+    if declared := layout.SEP_LINE.match(text):
         text, line = text[declared.end() :], line + 1
-    sep = options.sep or (declared[1] if declared and declared[1] in SEPARATOR_NAMES else layout.find_separator(text))
+    sep = options.sep or (declared[1] if declared else layout.find_separator(text))
     lines, rows = layout.sample(text, sep, line)
     if not any(map(any, rows)) or not text.strip(",;\t| \n"):
         raise Error("the file is empty, or starts with empty rows", "using skip = n passes over the first n lines")

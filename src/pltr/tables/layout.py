@@ -14,6 +14,7 @@ Row = Sequence[str]
 NO_SEPARATOR = "\x1f"  # for a file of one column
 SAMPLE_ROWS = 100
 COMMA_NUMBER = re.compile(r"[-+]?\d[\d.]*,\d+")
+SEP_LINE = re.compile(r'"?sep=([,;\t| ])"?[,;\t]*\n', re.I)  # as Excel reads it
 QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
 _MOST_DETAILS = 20  # lines above the header that are as wide as the table

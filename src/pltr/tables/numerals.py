@@ -63,7 +63,7 @@ class Numerals:
     @staticmethod
     def of(texts: pa.Array) -> "Numerals":
         with_point = matches(texts, _pattern("."))
-        has_marks = np.isin(to_bytes(texts)[0], list(b".,")).any()
+        has_marks = any((to_bytes(texts)[0] == mark).any() for mark in b".,")
         return Numerals(texts, {".": with_point, ",": matches(texts, _pattern(",")) if has_marks else with_point})
 
     @property
