@@ -91,7 +91,7 @@ class Run:
         self.settings, self.listener = settings, listener
         self.dry = dry  # type-check only: searches give no answers and nothing is written
         self.stop = np.zeros(1, np.uint8)  # an array, so that kernels can poll it
-        self._started = time.monotonic()
+        self._started = [time.monotonic()]  # shared with the runs that `using` makes
 
     def using(self, values: Mapping[str, object]) -> "Run":
         changed = Run(self.settings.changed(values), self.listener, dry=self.dry)
@@ -102,13 +102,18 @@ class Run:
     def threads(self) -> int:
         return min(self.settings.threads or _cores(), 4 * _cores())
 
+    @property
+    def leads(self) -> bool:
+        """Whether this thread may hand work to others."""
+        return not _in_worker()
+
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.settings.seed)
 
     def check(self) -> None:
         """Raise if the statement was stopped or has run out of time."""
         timeout = self.settings.timeout
-        if timeout is not None and time.monotonic() - self._started > timeout:
+        if timeout is not None and time.monotonic() - self._started[0] > timeout:
             self.stop[0] = 1
             raise Error(f"stopped at the timeout of {timeout:g} s", "raise timeout, or narrow the search")
         if self.stop[0]:
@@ -116,8 +121,13 @@ class Run:
 
     def progress(self, label: str, done: float, total: float) -> None:
         self.check()
-        if not _in_worker():
+        if not _in_worker() and self._started[0] < math.inf:
             self.listener.progress(label, done, total)
+
+    def finish(self) -> None:
+        """What a result still computes on demand is neither timed nor reported."""
+        self._started[0] = math.inf
+        self.listener.finished()
 
     def map(self, job: Callable[[T], U], inputs: Iterable[T], *, interruptible: bool = False) -> Iterator[U]:
         """`job` of each input, in order, on the thread pool.

@@ -20,11 +20,14 @@ BLOCK_ROWS = 1 << 17  # a few columns of this length stay in a core's cache
 class Relation:
     """Frames, files, baskets and answers are all relations."""
 
+    is_partitioned = False  # its rows lie elsewhere, and `column` has to gather them
+
     def __init__(self, columns: Mapping[str, LazyColumn], n_rows: int, *, hidden: Iterable[str] = ()) -> None:
         self._columns = dict(columns)
         self._n_rows = n_rows
         self.hidden = tuple(hidden)  # readable by name and saved, but not shown and outside the default holes
         self.notes: list[str] = []  # what reading it assumed
+        self.figures: frozenset[str] = frozenset()  # columns that pltr computed, and so compares with tolerance
         self.doubt: Doubt | None = None  # one that touches every column, such as a totals row
 
     @staticmethod

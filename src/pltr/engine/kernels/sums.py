@@ -1,0 +1,163 @@
+"""Kernels that sum over the rows of item sets. Both reuse the rows of a prefix while the next set shares it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+
+from pltr.arrays import Array, Floats, Ints
+from pltr.engine.kernels.support import inlined, kernel, lowest_bit, popcount, stopped
+
+LANES = 4
+_WORDS_A_TILE = 1024
+
+
+def _add_lanes(_context: Any, target: Any, _at: Any, source: Any, _start: Any) -> Any:
+    """target[at : at + 4] += source[start : start + 4] as one vector instruction, which numba does not find itself."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.DoubleType(), LANES)
+        into, out_of = (
+            builder.bitcast(builder.gep(context.make_array(kind)(context, builder, array).data, [at]), vector.as_pointer())
+            for kind, array, at in zip(signature.args[::2], args[::2], args[1::2], strict=True)
+        )
+        builder.store(builder.fadd(builder.load(into, align=8), builder.load(out_of, align=8)), into, align=8)
+
+    return numba.void(target, numba.int64, source, numba.int64), generate
+
+
+add_lanes: Callable[[Any, Any, Any, Any], None] = intrinsic(_add_lanes)
+
+
+@inlined
+def _length(sets: Ints, i: int) -> int:
+    length = sets.shape[1]
+    while sets[i, length - 1] < 0:
+        length -= 1
+    return int(length)
+
+
+@inlined
+def _shared_prefix(sets: Ints, i: int, other: int, limit: int) -> int:
+    shared = 0
+    while shared < limit and sets[i, shared] == sets[other, shared]:
+        shared += 1
+    return shared
+
+
+@kernel
+def slice_sums(
+    codes: Array, levels: Ints, ranges: Ints, sets: Ints, rows: Array, weights: Floats, strata: Ints, out: Floats, stop: Array
+) -> None:
+    """Adds the weights of each set's rows to out[set, stratum].
+
+    An item is a range of the levels of a facet: ranges[item] holds the facet, the first level and the last. Once a
+    prefix's rows are sorted by a facet, each of its items is a slice of them. The sets that end one prefix are all
+    read off one pass, which adds each row into a histogram of every facet that they need.
+    """
+    lanes = out.shape[2]
+    cell, step, stratified = out.shape[1] * lanes, lanes if weights.shape[0] > 1 else 0, out.shape[1] > 1
+    ordered = np.empty((sets.shape[1], len(rows)), np.uint32)
+    for r in range(len(rows)):
+        ordered[0, r] = rows[r]
+    ends = np.empty((sets.shape[1], levels.max() + 1), np.int64)
+    sorted_by = np.full(sets.shape[1] + 1, -1, np.int64)
+    begin, end = np.zeros(sets.shape[1], np.int64), np.full(sets.shape[1], len(rows), np.int64)
+    histogram = np.empty((levels.sum() + len(levels)) * cell)
+    offset_of = np.full(len(levels), -1, np.int64)
+    facets, offsets = np.empty(len(levels), np.uint32), np.empty(len(levels), np.int64)
+    i, previous, held = 0, 0, 0
+    while i < len(sets) and not stopped(stop):
+        depth = _length(sets, i) - 1
+        for d in range(_shared_prefix(sets, i, previous, min(depth, held)), depth):
+            facet, first, last = ranges[sets[i, d], 0], ranges[sets[i, d], 1], ranges[sets[i, d], 2]
+            if sorted_by[d] != facet:
+                source, target, place = ordered[d, begin[d] : end[d]], ordered[d + 1], ends[d]
+                column = np.uint32(facet)
+                for level in range(levels[facet] + 1):
+                    place[level] = 0
+                for row in source:
+                    place[codes[row, column]] += 1
+                total = 0
+                for level in range(levels[facet] + 1):
+                    place[level], total = total, total + place[level]
+                for row in source:
+                    code = codes[row, column]
+                    target[np.uint64(place[code])] = row
+                    place[code] += 1
+                sorted_by[d] = facet
+            begin[d + 1], end[d + 1], sorted_by[d + 1] = ends[d, first - 1], ends[d, last], -1
+        previous, held = i, depth
+
+        after, needed, used = i, 0, 0
+        while after < len(sets) and _length(sets, after) == depth + 1 and _shared_prefix(sets, after, i, depth) == depth:
+            facet = ranges[sets[after, depth], 0]
+            if offset_of[facet] < 0:
+                offset_of[facet], facets[needed], offsets[needed] = used, facet, used
+                needed += 1
+                used += (levels[facet] + 1) * cell
+            after += 1
+        for k in range(used):
+            histogram[k] = 0.0
+        source = ordered[depth, begin[depth] : end[depth]]
+        if cell == LANES:
+            for row in source:
+                for k in range(needed):
+                    add_lanes(histogram, offsets[k] + codes[row, facets[k]] * LANES, weights, row * step)
+        else:
+            for row in source:
+                within = strata[row] * lanes if stratified else 0
+                for k in range(needed):
+                    at = offsets[k] + codes[row, facets[k]] * cell + within
+                    for lane in range(0, lanes, LANES):
+                        add_lanes(histogram, at + lane, weights, row * step + lane)
+        for s in range(i, after):
+            item = sets[s, depth]
+            for level in range(ranges[item, 1], ranges[item, 2] + 1):
+                for lane in range(0, cell, LANES):
+                    add_lanes(out, s * cell + lane, histogram, offset_of[ranges[item, 0]] + level * cell + lane)
+        for k in range(needed):
+            offset_of[facets[k]] = -1
+        i = after
+
+
+@kernel
+def bit_sums(bits: Array, mask: Array, sets: Ints, weights: Floats, strata: Ints, out: Floats, stop: Array) -> None:
+    """The same for items that are rows of bits. Weights without rows stand for 1."""
+    stratified, weighted = out.shape[1] > 1, weights.shape[0] > 0
+    prefixes = np.empty((sets.shape[1], _WORDS_A_TILE), np.uint64)
+    for start in range(0, len(mask), _WORDS_A_TILE):
+        words = min(_WORDS_A_TILE, len(mask) - start)
+        for w in range(words):
+            prefixes[0, w] = mask[start + w]
+        held = 0
+        for i in range(len(sets)):
+            if i & 255 == 0 and stopped(stop):
+                return
+            depth = _length(sets, i) - 1
+            for d in range(_shared_prefix(sets, i, i - 1, min(depth, held)), depth):
+                above, below, item = prefixes[d], prefixes[d + 1], bits[sets[i, d], start:]
+                for w in range(words):
+                    below[w] = above[w] & item[w]
+            held = depth
+            prefix, item = prefixes[depth], bits[sets[i, depth], start:]
+            if not (stratified or weighted):
+                count = 0
+                for w in range(words):
+                    count += popcount(prefix[w] & item[w])
+                out[i, 0, 0] += count
+                continue
+            for w in range(words):
+                word = prefix[w] & item[w]
+                while word:
+                    row = np.uint64((start + w) * 64 + lowest_bit(word))
+                    stratum = np.uint32(strata[row] if stratified else 0)
+                    if weighted:
+                        for lane in range(weights.shape[1]):
+                            out[i, stratum, lane] += weights[row, lane]
+                    else:
+                        out[i, stratum, 0] += 1
+                    word &= word - np.uint64(1)

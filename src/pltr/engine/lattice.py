@@ -1,0 +1,190 @@
+"""Frequent item sets: grown level by level, or depth first in sparse baskets, and kept as a prefix tree."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pltr.arrays import Floats, Ints, Mask
+from pltr.engine.catalogue import Catalogue
+from pltr.engine.chunks import Events, piled
+from pltr.engine.kernels import baskets, itemsets
+from pltr.engine.tally import Channels, Tally
+from pltr.errors import Error
+from pltr.run import Run
+from pltr.tables.baskets import Baskets
+
+MAX_LATTICE_CELLS = 400_000_000
+_SPARSE_SHARE = 1 / 24  # items rarer than this on average are quicker to deliver than to intersect
+_SAMPLE = 4000
+
+
+class Level(NamedTuple):
+    """Frequent sets of one size, in order. `parents` are their prefixes' positions in the level before."""
+
+    sets: Ints
+    parents: Ints
+    sums: Floats
+
+    @staticmethod
+    def joined(parts: Sequence["Level"]) -> "Level":
+        return parts[0] if len(parts) == 1 else Level(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Limits(NamedTuple):
+    """Which sets are wanted: of these items, up to a size, and with at most so many of the items in each `cap`."""
+
+    items: Ints
+    most: int
+    caps: Sequence[tuple[Mask, int]]
+
+
+Counting = Callable[[Ints], tuple[Mask, Floats]]  # which sets are frequent, and the sums of all
+
+
+def too_many(run: Run, size: str) -> Error:
+    hint = "raise the support, lower a size, list fewer columns in from, or raise max_candidates"
+    return Error(f"this search has {size} candidates, above max_candidates = {run.settings.max_candidates:,}", hint)
+
+
+def _check_size(sets: int, width: int) -> None:
+    if sets * (width + 4) > MAX_LATTICE_CELLS:
+        raise Error(f"more than {sets:,} item sets reach the floor, too many to hold", "raise the support or lower a size")
+
+
+def grow(catalogue: Catalogue, limits: Limits, counting: Counting, batch: int, threads: int, run: Run) -> Iterator[Level]:
+    """The frequent sets, in pieces. Each is a prefix joined with the last item of a later set that shares it."""
+    singles = limits.items[:, None].astype(np.int32)
+    frequent, sums = counting(singles)
+    level = Level(singles[frequent], np.zeros(np.count_nonzero(frequent), np.intp), sums[frequent])
+    yield level
+    found = len(level.sets)
+    for size in range(2, limits.most + 1):
+        partners = np.searchsorted(level.parents, level.parents, "right") - np.arange(len(level.sets)) - 1
+        if not (total := int(partners.sum())):
+            return
+        ends = partners.cumsum()
+
+        def extend(left: Ints, right: Ints, level: Level = level) -> Level:
+            last = level.sets[:, -1:]
+            fits = np.flatnonzero(~catalogue.clash(last.take(left, axis=0), last.take(right, axis=0)))
+            left = left.take(fits)
+            sets = np.concatenate([level.sets.take(left, axis=0), last.take(right.take(fits), axis=0)], axis=1)
+            for capped, cap in limits.caps if sets.shape[1] > min((cap for _, cap in limits.caps), default=0) else ():
+                within = capped[sets].sum(axis=1) <= cap
+                sets, left = sets[within], left[within]
+            frequent, sums = counting(sets)
+            rows = np.flatnonzero(frequent)
+            return Level(sets.take(rows, axis=0), left.take(rows), sums.take(rows, axis=0))
+
+        def piece(bounds: tuple[int, int], partners: Ints = partners) -> Level:
+            some = partners[slice(*bounds)]
+            left = np.repeat(np.arange(*bounds), some)
+            return extend(left, left + 1 + np.arange(len(left)) - np.repeat(some.cumsum() - some, some))
+
+        if found + total > run.settings.max_candidates and total > 25 * _SAMPLE:
+            drawn = np.sort(np.random.default_rng(0).integers(total, size=_SAMPLE))
+            left = np.searchsorted(ends, drawn, "right")
+            hits = len(extend(left, left + ends[left] - drawn).sets)
+            if (hits - 6 * hits**0.5) / _SAMPLE * total > run.settings.max_candidates:
+                raise too_many(run, f"about {float(f'{hits / _SAMPLE * total:.2g}'):,.0f}")
+        bounds = _pieces(level, partners, batch, threads)
+        parts = []
+        counted = run.map(piece, bounds) if threads > 1 else map(piece, bounds)
+        for (_, end), part in zip(bounds, counted, strict=True):
+            run.progress(f"up to {total:,} sets of {size} items", int(ends[end - 1]), total)
+            found += len(part.sets)
+            if size < limits.most:
+                parts.append(part)
+                _check_size(found, size)
+            yield part
+        if parts:
+            level = Level.joined(parts)
+
+
+def _pieces(level: Level, partners: Ints, batch: int, threads: int) -> list[tuple[int, int]]:
+    """Runs of prefixes, each with about a batch of candidates at most, and enough of them to share among threads."""
+    work = np.where(partners > 0, level.sums[:, 0, 0], 0) * np.sqrt(partners) + 20 * partners
+    shares = np.maximum(partners / batch, work / work.sum() * (2 * threads if threads > 1 and work.sum() > 3e5 else 0))
+    cuts = np.flatnonzero(np.diff((shares.cumsum() - shares).astype(np.int64))) + 1
+    return list(zip([0, *cuts.tolist()], [*cuts.tolist(), len(partners)], strict=True))
+
+
+def is_sparse(tally: Tally, limits: Limits, channels: Channels, floor: int) -> bool:
+    if not isinstance(tally.table, Baskets) or limits.items.max(initial=0) >= len(tally.layout.basket_items):
+        return False
+    weights = tally.weights(channels)
+    counts = tally.item_counts(weights)[limits.items]
+    counts = counts[counts >= floor]
+    return limits.most > 1 and counts.size > 0 and bool(counts.mean() < _SPARSE_SHARE * len(tally.table))
+
+
+def delivered(tally: Tally, limits: Limits, channels: Channels, floor: int, run: Run) -> list[Level]:
+    """The same levels as `grow` gives, for sparse baskets, where most pairs of items never occur."""
+    table, weights = tally.table, tally.weights(channels)
+    assert isinstance(table, Baskets)
+    counts = tally.item_counts(weights)
+    items = limits.items[counts[limits.items] >= floor]
+    number_of = np.full(len(table.items), -1, np.int32)
+    number_of[tally.layout.basket_items[items]] = np.arange(len(items))
+    starts = np.append(0, counts[items].cumsum())
+    stream, places = baskets.recode(table.offsets, table.entries, weights.mask, number_of, starts)
+    capped, cap = min(limits.caps, key=lambda cap: cap[1], default=(np.zeros(len(counts), bool), 0))
+    costs = capped[items].astype(np.int64)
+    limit = MAX_LATTICE_CELLS // (min(limits.most, 12) + 4)
+
+    def mine(roots: Ints) -> Ints:
+        return baskets.deliver(stream, places, starts, roots, floor, limits.most, costs, cap, limit, run.stop)
+
+    pieces = np.array_split(np.arange(len(items)), min(len(items), 1 + len(stream) // 30_000, 64))
+    parts = []
+    for part in run.map(mine, pieces, interruptible=True):
+        parts.append(part.reshape(-1, 3))
+        run.progress("frequent sets", len(parts), len(pieces))
+        _check_size(sum(map(len, parts)), min(limits.most, 12))
+    size, last, count = np.concatenate(parts).T
+    levels: list[Level] = []
+    sets, above = np.zeros((1, 0), np.int32), np.zeros(1, np.intp)
+    order = np.argsort(size.astype(np.uint8), kind="stable")
+    for rows in np.split(order, np.bincount(size).cumsum()[1:-1]):
+        parents = np.searchsorted(above, rows, "right") - 1  # depth first, a set follows its prefix
+        sets = np.concatenate([sets.take(parents, axis=0), items[last[rows], None]], axis=1, dtype=np.int32)
+        levels.append(Level(sets, parents, count[rows, None, None].astype(np.float64)))
+        above = rows
+    return levels
+
+
+class Lattice(Events):
+    """All the frequent sets, numbered level by level. Set 0 is the empty one."""
+
+    def __init__(self, levels: Sequence[Level]) -> None:
+        _check_size(sum(len(level.sets) for level in levels), len(levels))
+        super().__init__(piled([np.full((1, 1), -1), *(level.sets for level in levels)]))
+        self.starts = np.cumsum([0, 1, *(len(level.sets) for level in levels)]).tolist()
+        parents = [start + level.parents for start, level in zip(self.starts, levels, strict=False)]
+        self._parent = np.concatenate([[0], *parents], dtype=np.int32, casting="unsafe")
+        self._last = np.concatenate([[-1], *(level.sets[:, -1] for level in levels)], dtype=np.int32, casting="unsafe")
+        children = np.bincount(self._parent[1:], minlength=len(self._last))
+        self._first_child = np.append(1, 1 + children.cumsum()).astype(np.int32)
+
+    @property
+    def depth(self) -> int:
+        return len(self.starts) - 2
+
+    def find(self, sets: Ints) -> Ints:
+        return itemsets.find(self._first_child, self._last, sets)
+
+    @cached_property
+    def links(self) -> tuple[Ints, Ints]:
+        """For each set and position, the set without that item; and for each item, its own set."""
+        links = np.empty(self.items.shape, np.int32)
+        for size in range(1, self.depth + 1):
+            itemsets.link(self._first_child, self._last, self._parent, size, *self.starts[size : size + 2], links)
+        singles = np.zeros(self._last.max() + 1, np.int32)
+        singles[self._last[1 : self.starts[2]]] = np.arange(1, self.starts[2])
+        return links, singles
+
+    def subsets(self, size: int, start: int, end: int, patterns: Ints) -> Ints:
+        """For each of these sets, then for each pattern, the set of the items at the pattern's bits."""
+        return itemsets.subsets(*self.links, self.items, size, start, end, patterns)

@@ -1,0 +1,133 @@
+"""Summaries without holes, straight from the rows. It is also what a search falls back on."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pltr.arrays import Array
+from pltr.engine.rows import RowEvaluator, map_rows
+from pltr.plan.terms import Rows, Strata, Summary, SummaryKind, Term, Terms, apply
+from pltr.run import Run
+from pltr.stats.summaries import CoMoments, Extremes, Frame, Histogram, Moments
+from pltr.tables.relation import Relation
+
+POWER_ORDERS = {"co_moments": 2, "shape": 4}
+
+
+class _Wanted(NamedTuple):
+    """A summary without its table, so that it can travel to where the rows are."""
+
+    kind: SummaryKind
+    condition: Term
+    values: Terms
+    strata: Strata | None
+
+
+class Summariser:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._known: dict[Summary, Any] = {}
+
+    def count(self, terms: Sequence[Summary]) -> list[Any]:
+        """Each summary as that of one candidate. Those of one table take one pass over it."""
+        new = [term for term in dict.fromkeys(terms) if term not in self._known]
+        self._known.update(zip(new, self.count_afresh(new), strict=True))
+        return [self._known[term] for term in terms]
+
+    def count_afresh(self, terms: Sequence[Summary]) -> list[Any]:
+        by_table: dict[Relation, dict[int, _Wanted]] = defaultdict(dict)
+        for i, term in enumerate(terms):
+            rows = term.rows
+            values = self.powers(term.kind, rows) if term.kind in POWER_ORDERS else rows.values
+            by_table[rows.table][i] = _Wanted(term.kind, rows.condition, values, rows.strata)
+        summaries: dict[int, Any] = {}
+        for table, wanted in by_table.items():
+            read = [term for each in wanted.values() for term in (each.condition, *each.values, each.strata) if term]
+            parts = map_rows(table, read, partial(_summarise, list(wanted.values())), self.run)
+            for i, partials in zip(wanted, zip(*parts, strict=True), strict=True):
+                summaries[i] = _merged(terms[i].kind, partials)
+        return [summaries[i] for i in range(len(terms))]
+
+    def frames(self, rows: Rows) -> list[Frame]:
+        return self.count([Summary("frame", Rows(rows.table, rows.condition, (value,))) for value in rows.values])
+
+    def powers(self, kind: SummaryKind, rows: Rows) -> Terms:
+        """What is summed, beside the rows themselves, for moments and co-moments: powers of the values in their frames."""
+        units = [
+            apply("*", apply("-", value, frame.origin), 1 / (frame.unit or 1))
+            for value, frame in zip(rows.values, self.frames(rows), strict=True)
+        ]
+        if kind == "moments":
+            return units[0], apply("*", units[0], units[0])
+        powers = {(1, 0): units[0], (0, 1): units[1]}
+        for i, j in CoMoments.exponents(POWER_ORDERS[kind])[3:]:
+            powers[i, j] = apply("*", powers[i - 1, j], units[0]) if i else apply("*", powers[0, j - 1], units[1])
+        return tuple(powers.values())
+
+
+def _summarise(wanted: list[_Wanted], part: Relation) -> list[Any]:
+    evaluator = RowEvaluator(part)
+    return [_partial(evaluator, *each) for each in wanted]
+
+
+def _partial(evaluator: RowEvaluator, kind: SummaryKind, condition: Term, terms: Terms, strata: Strata | None) -> Any:
+    if kind == "count" and not strata:
+        return np.count_nonzero(evaluator.mask(condition))
+    rows = evaluator.positions(condition)
+
+    def taken(term: Term) -> Array:
+        values = evaluator.full(term)
+        return values if isinstance(rows, slice) else values.take(rows, mode="wrap")  # wrap skips the bounds check
+
+    values = [taken(term) for term in terms]
+    match kind:
+        case "count" if strata:
+            return np.bincount(taken(strata), minlength=strata.count)
+        case "moments" if strata:
+            return Moments.sums_by_stratum(values[0], taken(strata), strata.count)
+        case "moments":
+            return Moments.sums_of(values[0])
+        case "co_moments" | "shape":
+            return [values[0].size, *(column.sum() for column in values)]
+        case "histogram":
+            return Histogram.of(values[0])
+        case "frame":
+            return Frame.of(values[0])
+        case "extremes" if values[0].size:
+            return np.array([values[0].min(), values[0].max()])
+    return values[0]
+
+
+def _merged(kind: SummaryKind, partials: Sequence[Any]) -> Any:
+    match kind:
+        case "count":
+            return np.array(partials, np.float64).sum(axis=0, keepdims=True)
+        case "moments":
+            return Moments.merged(partials)
+        case "co_moments" | "shape":
+            return CoMoments(np.array(partials, np.float64).sum(axis=0, keepdims=True))
+        case "histogram":
+            return Histogram.merged(partials)
+        case "frame":
+            return Frame.merged(partials)
+        case "extremes":
+            return Extremes.merged(partials)
+    return [np.concatenate(partials).astype(np.float64)]
+
+
+def stacked(kind: SummaryKind, summaries: Sequence[Any], order: Array) -> Any:
+    """Summaries of single candidates as one summary, whose i-th candidate is `summaries[order[i]]`."""
+    if kind == "rows":
+        return [summaries[i][0] for i in order]
+    if kind == "count":
+        return np.concatenate(summaries)[order]
+    if kind == "histogram":
+        values = np.unique(np.concatenate([summary.values for summary in summaries]))
+        counts = np.zeros((len(summaries), values.size))
+        for row, summary in zip(counts, summaries, strict=True):
+            row[np.searchsorted(values, summary.values)] = summary.counts[0]
+        return Histogram(values, counts[order])
+    return type(summaries[0])(*(np.concatenate(arrays)[order] for arrays in zip(*summaries, strict=True)))

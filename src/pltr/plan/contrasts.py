@@ -1,0 +1,198 @@
+"""Binds `A >*name;δ B`, and the strata of `given`."""
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from pltr.errors import Error, suggest
+from pltr.plan import binning, operators, relations
+from pltr.plan.claims import negate, tests_of
+from pltr.plan.terms import Bucket, Compare, Const, Recode, Rows, Sides, Strata, Term, Test, apply, conjoin, disjoin, known
+from pltr.plan.values import Value, View
+from pltr.stats.predicates import FND, MEAN, PROBABILITY, RANK, Predicate
+from pltr.syntax import tree
+from pltr.syntax.printer import Level, show
+from pltr.tables.column import Kind
+
+if TYPE_CHECKING:
+    from pltr.plan.binder import Binder
+
+FREE_DELTAS = ("δ", "delta")
+MAX_STRATA = 1_000_000
+
+
+class Wording(NamedTuple):
+    """The parts of a comparison's sentence, in the order written."""
+
+    columns: tuple[str, str]  # empty for a number
+    places: tuple[str, str]  # such as "where age > 65"
+    given: str
+    selected: tuple[Term, ...]  # each side's rows before its gaps are dropped
+
+
+def bind(binder: "Binder", node: tree.Contrast) -> Term:
+    if binder.rows:
+        raise Error("a test cannot be a condition on rows", f"compare values with {node.operator}, without the star")
+    predicate = _named_predicate(binder, node)
+    inside = binder.but(takes=predicate.takes if predicate else MEAN.takes)
+    values = [_side(inside, side) for side in (node.left, node.right)]
+    mirrored = not isinstance(values[0], View)
+    first, second = values[::-1] if mirrored else values
+    if not isinstance(first, View):
+        raise Error("a predicate compares relations, and both sides are numbers", "compare numbers without the star")
+    predicate = predicate or _default_predicate(binder, first)
+    left = _rows(binder, predicate, first, node.right if mirrored else node.left)
+    if isinstance(second, View):
+        right: Term = _rows(binder, predicate, second, node.right)
+        _check_alike(first, second)
+        if len(left.condition.holes | right.holes) > 1 and not left.condition.holes & right.holes:
+            binder.default_to_single(left, right)
+    elif predicate.against_number is None or left.strata:
+        raise Error(f"{'given' if left.strata else predicate.name} needs a relation on each side, not a number")
+    else:
+        right = second
+    delta, free = _delta(binder, node, predicate)
+
+    def test(direction: int) -> Test:
+        turned = -direction if mirrored else direction
+        return Test(Sides(predicate, left, right, turned * delta + 0.0, mirrored), turned, turned, node.operator, free)
+
+    views = [value if isinstance(value, View) else None for value in values]
+    binder.found.wordings[test(1).sides] = binder.found.wordings[test(-1).sides] = _wording(binder, views)
+    if node.operator in ("<", ">"):
+        return test(1 if node.operator == ">" else -1)
+    differs = disjoin(test(1), test(-1))
+    return differs if node.operator == "<>" else negate(differs)
+
+
+def _named_predicate(binder: "Binder", node: tree.Contrast) -> Predicate | None:
+    predicates = binder.scope.predicates
+    if node.predicate is None or node.predicate.lower() in predicates:
+        return predicates[node.predicate.lower()] if node.predicate else None
+    raise Error(f"there is no predicate {node.predicate}", suggest(node.predicate, predicates, "predicates"))
+
+
+def _side(binder: "Binder", node: tree.Node) -> View | Term:
+    value = binder.bind(node)
+    if isinstance(value, View):
+        return value
+    if not isinstance(value, Term):
+        raise binder.mismatch(node, value, "a relation or a number")
+    return operators.as_number(binder, value, node)
+
+
+def _default_predicate(binder: "Binder", view: View) -> Predicate:
+    [(_, term)] = relations.columns_of(view, 1, "a comparison")
+    if term.type.kind in (Kind.ORDERED, Kind.DATE):
+        return RANK
+    return PROBABILITY if binder.is_condition(view, term) else MEAN
+
+
+def _rows(binder: "Binder", predicate: Predicate, view: View, node: tree.Node) -> Rows:
+    try:
+        columns = relations.columns_of(view, 2 if predicate.takes == "two numbers" else 1, predicate.name)
+        values = [_tested(binder, predicate, view, name, term) for name, term in columns]
+    except Error as error:
+        raise error.at(node.span) from None
+    rows = view.rows(*values, labels=tuple(view.names))
+    if not binder.place.strata:
+        return rows
+    if predicate.within_strata is None:
+        raise Error(f"given works with mean and probability, not with {predicate.name}")
+    strata = _strata(binder, view.origin or view)
+    return replace(rows, condition=conjoin(rows.condition, known(strata.number)), strata=strata)
+
+
+def _tested(binder: "Binder", predicate: Predicate, view: View, name: str, term: Term) -> Term:
+    if predicate.takes == "one condition":
+        if not binder.is_condition(view, term):
+            example = f'= "{term.type.labels[0]}"' if len(term.type.levels) else "> 0"
+            raise Error(f"{predicate.name} takes a condition, and {name} is none", f"project one, as in [{name} {example}]")
+        binder.default_to_single(term)
+        return term if term.type.kind is Kind.BOOLEAN else Compare("=", term, Const(1), exact=True)
+    if predicate is RANK and term.type.kind is Kind.DATE:
+        return apply("/", term, operators.MICROSECONDS_A_DAY)
+    if term.type.kind is Kind.ORDERED and predicate is not RANK:
+        raise Error(f"{name} is an ordered category, which has no {predicate.name}", "compare it by rank")
+    if term.type.kind in (Kind.CATEGORY, Kind.DATE):
+        raise operators.not_a_number(term, name)
+    return operators.as_ordinal(binder, term, tree.Name(name))
+
+
+def _check_alike(first: View, second: View) -> None:
+    a, b = (view.term(view.names[0]).type for view in (first, second))
+    if Kind.ORDERED in (a.kind, b.kind) and a.labels != b.labels:
+        raise Error("the two sides are not on one scale", "give both the same levels with ordered(...)")
+
+
+def _delta(binder: "Binder", node: tree.Contrast, predicate: Predicate) -> tuple[float, bool]:
+    """δ, and whether it was left free."""
+    inner, written = binder.unwrapped(node.delta) if node.delta else (binder, None)
+    if isinstance(written, tree.Name) and written.name in FREE_DELTAS and inner.scope.get(written.name) is None:
+        return 0.0, True
+    delta = float(inner.constant(written)) if written else 0.0
+    span = node.delta and node.delta.span
+    if not math.isfinite(delta):
+        raise Error("δ must be a finite number", span=span)
+    if node.operator == "<>" and delta < 0:
+        raise Error("<>* needs a δ of 0 or more", span=span)
+    if node.operator == "=" and delta <= 0:
+        raise Error("=* needs a δ above 0", "say how close counts as equal, as in =*mean;5", span)
+    if predicate in (FND, PROBABILITY) and abs(delta) > 1:
+        raise Error(f"the δ of {predicate.name} lies between -1 and 1", "write a share as 0.05 or as 5%", span)
+    return delta, False
+
+
+def _strata(binder: "Binder", view: View) -> Strata:
+    number: Term = Const(0)
+    size = 1
+    for deferred in binder.place.strata:
+        codes, levels = _stratum_codes(binder.opened(deferred).but(rows=view), view, deferred.node)
+        number = codes if size == 1 and isinstance(number, Const) else apply("+", apply("*", number, levels), codes)
+        size *= levels
+        if size > 64:  # most combinations may be empty
+            number, size = _numbered(binder, view, number)
+        if size > MAX_STRATA:
+            raise Error(f"given makes more than {MAX_STRATA:,} strata", "use bins(x, 5)", deferred.node.span)
+    return Strata(number, max(size, 1))
+
+
+def _stratum_codes(inside: "Binder", view: View, node: tree.Node) -> tuple[Term, int]:
+    if bins := binning.written_bins(inside, view, node):
+        return bins.codes, len(bins.codes.edges) + 1
+    term = inside.term(node)
+    if term.holes:
+        raise Error("given takes columns, not holes", span=node.span)
+    if doubt := term.type.doubt:
+        raise Error(doubt.message, doubt.hint, node.span)
+    if levels := len(term.type.levels):
+        return Recode(term, tuple(range(levels))), levels
+    return _numbered(inside, view, term)
+
+
+def _numbered(binder: "Binder", view: View, term: Term) -> tuple[Term, int]:
+    values = binder.host.histogram(view, term).values.tolist()
+    return Bucket(term, tuple(values[:-1])), max(len(values), 1)
+
+
+def check_given(binder: "Binder", node: tree.Formula, value: Value) -> None:
+    if node.strata and not (isinstance(value, Term) and tests_of(value)):
+        hint = "for a probability within a group, write P(x | z)"
+        raise Error("given needs a comparison by mean or probability", hint, node.strata[0].span)
+
+
+def _wording(binder: "Binder", views: list[View | None]) -> Wording:
+    several = len({view.name for view in views if view}) > 1
+
+    def place(view: View | None) -> str:
+        if view is None:
+            return ""
+        level = Level.AND if len(view.selections) > 1 else Level.VALUE
+        where = " and ".join(show(selection, level) for selection in view.selections)
+        parts = f"in {view.name}" if several or not where else "", f"where {where}" if where else ""
+        return " ".join(filter(None, parts))
+
+    columns = [" and ".join(view.names) if view else "" for view in views]
+    given = ", ".join(show(stratum.node) for stratum in binder.place.strata)
+    selected = tuple(view.count() for view in views if view)
+    return Wording((columns[0], columns[1]), (place(views[0]), place(views[1])), given, selected)

@@ -1,0 +1,44 @@
+"""One rule."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+from pltr.results import sentences
+from pltr.results.result import Figures
+from pltr.stats.intervals import rule_intervals
+
+
+class Rule(Figures):
+    """A four-fold table. Any measure is an attribute: `rule.lift`, `rule.jaccard`."""
+
+    kind = "rule"
+
+    def __init__(
+        self, formula: str, left: str, right: str, figures: Mapping[str, Any], measure: Callable[[str], float | None]
+    ) -> None:
+        super().__init__(formula, figures, measure)
+        self.antecedent, self.consequent = left, right
+
+    @cached_property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """95% intervals for confidence, risk ratio, risk difference and odds ratio."""
+        return rule_intervals(self.f11, self.f10, self.f01, self.f00)
+
+    @property
+    def sentence(self) -> str:
+        return sentences.of_rule(self)
+
+
+class RankRule(Figures):
+    """A rule between attribute sets, with `pairs`, `support` and `confidence`."""
+
+    kind = "rule"
+
+    def __init__(self, formula: str, left: str, right: str, figures: Mapping[str, Any]) -> None:
+        super().__init__(formula, figures)
+        self.antecedent, self.consequent = left, right
+
+    @property
+    def sentence(self) -> str:
+        return sentences.of_attributes(self.antecedent, self.consequent, self.confidence)

@@ -1,0 +1,222 @@
+"""What a test needs to know of a set of rows.
+
+Every array has one element per candidate. A summary by strata or by values has them on a further, last axis.
+`of` summarises rows without gaps as one candidate, and `merged` joins the summaries of runs of rows.
+"""
+
+from collections.abc import Sequence
+from math import comb
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pltr.arrays import Array, Floats, Mask
+
+# A sum of squared deviations this much smaller than the sums it was taken from has lost too many digits.
+_LOST_IN_ROUNDING = 1e-6
+
+
+class Frame(NamedTuple):
+    """An origin and a unit that keep a column's sums of powers from cancelling or overflowing.
+
+    The origin is a typical value of the column itself and the unit a power of two, so that sums of whole
+    numbers stay exact, and so does the zero variance of a group that is constant at the commonest value.
+    """
+
+    origin: float
+    unit: float
+
+    @classmethod
+    def of(cls, values: Array) -> Self:
+        if not values.size:
+            return cls(0.0, 0.0)
+        some = np.sort(values[:: 1 + values.size // 1000])
+        origin = float(some[some.size // 2])
+        return cls(origin, _power_of_two(max(values.max() - origin, origin - values.min())))
+
+    @classmethod
+    def merged(cls, parts: Sequence[Self]) -> Self:
+        parts = [part for part in parts if part.unit] or parts
+        origin = sorted(part.origin for part in parts)[len(parts) // 2]
+        return cls(origin, _power_of_two(max(max(part.unit, abs(part.origin - origin)) for part in parts)))
+
+
+def _power_of_two(size: float) -> float:
+    return float(np.ldexp(1.0, min(int(np.frexp(size)[1]), 1023))) if size else 2.0**-1000
+
+
+class Moments(NamedTuple):
+    n: Floats
+    mean: Floats
+    deviation: Floats  # the root of the sum of squared deviations; the sum itself may overflow
+    total: Floats
+
+    @classmethod
+    def from_sums(cls, n: Array, first: Array, second: Array, origin: Array | float, unit: Array | float = 1) -> Self:
+        """From the sums of (x − origin) / unit and of its square."""
+        squares = np.where(n > 1, np.maximum(second - first * first / n, 0), 0)
+        return cls(n, origin + first / n * unit, np.sqrt(squares) * unit, origin * n + first * unit)
+
+    @staticmethod
+    def is_lost(n: Array, first: Array, second: Array, magnitude: Array) -> Mask:
+        """Where sums by stratum are not to be trusted, if the second came from sums of this magnitude."""
+        squares = np.where(n > 1, second - first * first / n, 0).sum(axis=-1)
+        lost: Mask = squares < _LOST_IN_ROUNDING * np.where(n > 1, magnitude, 0).sum(axis=-1)
+        return lost
+
+    @staticmethod
+    def sums_of(values: Array) -> tuple[float, float, float, float, float]:
+        """The arguments of `from_sums`. An origin among the values costs at most log n digits."""
+        origin = float(values[0]) if values.size and abs(values[0]) < np.inf else 0.0
+        shifted, unit = values - origin, 1.0
+        second = np.einsum("i,i", shifted, shifted)
+        if not 1e-200 < second < 1e200 and values.size:
+            unit = _power_of_two(np.abs(shifted).max())
+            shifted /= unit
+            second = np.einsum("i,i", shifted, shifted)
+        return values.size, np.einsum("i->", shifted), second, origin, unit
+
+    @staticmethod
+    def sums_by_stratum(values: Array, strata: Array, size: int) -> Floats:
+        origin = np.zeros(size)
+        origin[strata] = values
+        shifted = values - origin[strata]
+        unit = _power_of_two(np.abs(shifted).max(initial=0))
+        shifted /= unit
+        sums = [np.bincount(strata, weights, size) for weights in (None, shifted, shifted * shifted)]
+        return np.stack([*sums, origin, np.full(size, unit)])
+
+    @classmethod
+    def merged(cls, sums: Sequence[Sequence[float] | Floats]) -> Self:
+        """One candidate, from the `sums_of` or `sums_by_stratum` of runs of rows."""
+        parts = cls.from_sums(*np.array(sums, np.float64).swapaxes(0, 1))
+        if len(sums) == 1:
+            return parts
+        n = parts.n.sum(axis=0, keepdims=True)
+        origin = np.take_along_axis(parts.mean, parts.n.argmax(axis=0, keepdims=True), axis=0)
+        offsets = np.where(parts.n > 0, parts.mean - origin, 0)
+        offset = (parts.n / n * offsets).sum(axis=0, keepdims=True)
+        between = np.sqrt(parts.n) * np.nan_to_num(offsets - offset)
+        deviation = np.hypot.reduce(np.hypot(parts.deviation, between), axis=0, keepdims=True)
+        return cls(n, origin + offset, deviation, parts.total.sum(axis=0, keepdims=True))
+
+    @classmethod
+    def weighted(cls, values: Array, counts: Array) -> Self:
+        """Of values that occur `counts` times, along the last axis."""
+        values = np.broadcast_to(values, counts.shape)
+        if not counts.shape[-1]:
+            return cls.from_sums(*[counts.sum(axis=-1)] * 3, 0.0)
+        origin = np.take_along_axis(values, counts.argmax(axis=-1, keepdims=True), axis=-1)
+        unit = _power_of_two(np.fmax.reduce(np.abs(values[..., [0, -1]] - origin), axis=None, initial=0))
+        shifted = values - origin
+        shifted /= unit
+        weighted = shifted * counts
+        second = np.einsum("...i,...i", weighted, shifted)
+        return cls.from_sums(counts.sum(axis=-1), weighted.sum(axis=-1), second, origin[..., 0], unit)
+
+    @property
+    def sd(self) -> Floats:
+        return np.where(self.n > 1, self.deviation / np.sqrt(self.n - 1), np.nan)
+
+
+class Share(NamedTuple):
+    n: Floats
+    hits: Floats
+
+    @property
+    def value(self) -> Floats:
+        return self.hits / self.n
+
+    @property
+    def moments(self) -> Moments:
+        return Moments.from_sums(self.n, self.hits, self.hits, 0.0)
+
+
+class CoMoments(NamedTuple):
+    """Sums of xⁱyʲ about any origin and in any unit, in the order of `exponents`."""
+
+    sums: Floats
+
+    @staticmethod
+    def exponents(order: int) -> list[tuple[int, int]]:
+        return [(total - j, j) for total in range(order + 1) for j in range(total + 1)]
+
+    @property
+    def n(self) -> Floats:
+        return self.sums[..., 0]
+
+    def _central(self, i: int, j: int) -> Floats:
+        def raw(a: int, b: int) -> Floats:
+            return self.sums[..., (a + b) * (a + b + 1) // 2 + b] / self.n
+
+        x, y = -raw(1, 0), -raw(0, 1)
+        pairs = [(a, b) for a in range(i + 1) for b in range(j + 1)]
+        return np.asarray(sum(comb(i, a) * comb(j, b) * raw(a, b) * x ** (i - a) * y ** (j - b) for a, b in pairs))
+
+    def _standardised(self, *exponents: tuple[int, int]) -> list[Floats]:
+        x, y = np.sqrt(self._central(2, 0)), np.sqrt(self._central(0, 2))
+        return [self._central(i, j) / (x**i * y**j) for i, j in exponents]
+
+    @property
+    def r(self) -> Floats:
+        [r] = self._standardised((1, 1))
+        return np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r)
+
+    @property
+    def inflation(self) -> Floats:
+        """The variance of atanh r, as a multiple of what normal data would give. It needs sums to the 4th order."""
+        r, m22, m31, m13, m40, m04 = self._standardised((1, 1), (2, 2), (3, 1), (1, 3), (4, 0), (0, 4))
+        return ((1 + r * r / 2) * m22 - r * (m31 + m13) + r * r * (m40 + m04) / 4) / (1 - r * r) ** 2
+
+
+class Extremes(NamedTuple):
+    least: Floats
+    greatest: Floats
+
+    @classmethod
+    def merged(cls, parts: Sequence[Array]) -> Self:
+        """From the values of runs of rows, or from their own extremes."""
+        values = np.concatenate(parts)
+        return cls(*(np.full(1, pick(values) if values.size else np.nan, np.float64) for pick in (np.min, np.max)))
+
+
+class Histogram(NamedTuple):
+    """How often each distinct value occurs."""
+
+    values: Array  # rising, the same for all candidates
+    counts: Floats
+
+    @classmethod
+    def of(cls, values: Array) -> Self:
+        if values.dtype.kind == "i" and values.size and int(values.max()) - (least := int(values.min())) < values.size:
+            counts = np.bincount(np.subtract(values, least, dtype=np.intp))
+            present = np.flatnonzero(counts)
+            return cls(present + least, counts[None, present].astype(np.float64))
+        distinct, counts = np.unique(values, return_counts=True)
+        return cls(distinct, counts[None].astype(np.float64))
+
+    @classmethod
+    def merged(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        values, counts = np.concatenate([part.values for part in parts]), np.hstack([part.counts for part in parts])[0]
+        if counts.sum() < 8 * values.size:  # sorting values is several times quicker than sorting positions
+            return cls.of(np.repeat(values, counts.astype(np.intp)))
+        distinct, positions = np.unique(values, return_inverse=True)
+        return cls(distinct, np.bincount(positions, counts)[None])
+
+    @property
+    def n(self) -> Floats:
+        n: Floats = self.counts.sum(axis=-1)
+        return n
+
+    def smallest(self, *ranks: Array) -> list[Floats]:
+        """For each rank, from 1, the value that holds it."""
+        at_most, values = self.counts.cumsum(axis=-1), np.append(self.values, np.nan)
+        return [values[np.count_nonzero(at_most < np.maximum(rank, 1)[..., None], axis=-1)] for rank in ranks]
+
+    @property
+    def median(self) -> Floats:
+        n = self.n
+        low, high = self.smallest((n + 1) // 2, n // 2 + 1)
+        return low / 2 + high / 2

@@ -1,0 +1,41 @@
+"""What the syntax tree and the typed tree share: walking and rewriting immutable nodes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import fields, replace
+from functools import cache
+from typing import Any, Self
+
+
+class Tree:
+    """A frozen dataclass whose fields may hold other trees, alone or in tuples."""
+
+    def children(self) -> Iterator[Any]:
+        for name in compared_fields(type(self)):
+            value = getattr(self, name)
+            if isinstance(value, Tree):
+                yield value
+            elif isinstance(value, tuple):
+                yield from (part for part in value if isinstance(part, Tree))
+
+    def walk(self) -> Iterator[Any]:
+        """This node and all below it, in reading order."""
+        waiting = [self]
+        while waiting:
+            node = waiting.pop()
+            yield node
+            waiting.extend(reversed(list(node.children())))
+
+    def map_children(self, change: Callable[[Any], Any]) -> Self:
+        changed: dict[str, Any] = {}
+        for name in compared_fields(type(self)):
+            value = getattr(self, name)
+            if isinstance(value, Tree):
+                changed[name] = change(value)
+            elif isinstance(value, tuple):
+                changed[name] = tuple(change(part) if isinstance(part, Tree) else part for part in value)
+        return replace(self, **changed) if changed else self  # type: ignore[type-var]
+
+
+@cache
+def compared_fields(kind: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind) if field.compare)
