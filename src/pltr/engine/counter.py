@@ -1,4 +1,4 @@
-"""The seam between a plan and the data: summaries for a chunk of candidates.
+"""Summaries for the candidates of a search.
 
 A summary is looked up if the generator has made it, else counted in a batch by a kernel, or else, if it does not
 add up over rows, gathered from each candidate's rows.
@@ -15,13 +15,16 @@ import numpy as np
 from pltr.arrays import Array, Floats, Ints
 from pltr.engine.catalogue import Catalogue
 from pltr.engine.chunks import Chunk, distinct, sizes_of, united
+from pltr.engine.counting import Counter, whole_rows
 from pltr.engine.lattice import Lattice
 from pltr.engine.monomials import Monomial, Polynomial, added, expanded
+from pltr.engine.pairing import Items
 from pltr.engine.scattered import tally_of
 from pltr.engine.summarising import POWER_ORDERS, Summariser, stacked
 from pltr.engine.tally import Channels, Tally
 from pltr.plan.terms import (
     ALWAYS,
+    GAP,
     And,
     Bucket,
     Known,
@@ -33,7 +36,6 @@ from pltr.plan.terms import (
     conjoin,
     count,
     filled,
-    fixed_part,
 )
 from pltr.stats.summaries import CoMoments, Histogram, Moments
 from pltr.tables.relation import Relation
@@ -55,9 +57,11 @@ class Sums(NamedTuple):
         return self.true | self.known, self
 
 
-class ItemCounter:
+class ItemCounter(Counter):
     def __init__(self, catalogue: Catalogue, summariser: Summariser) -> None:
-        self.catalogue, self.summariser, self.run = catalogue, summariser, summariser.run
+        super().__init__(summariser)
+        self.catalogue = catalogue
+        self.pair_counter.items = Items(lambda number: catalogue.item(number).attribute or GAP, self.event)
         self.lattices: list[Lattice] = []
         self._tallies: dict[Relation, tuple[Tally, Ints]] = {}
         self._polynomials: dict[tuple[Relation, Term], Polynomial | None] = {}
@@ -241,11 +245,6 @@ class ItemCounter:
             if (number, table) not in self._conditions:
                 self._conditions[number, table] = self.catalogue.condition(number, table)
         return conjoin(*(self._conditions[number, table] for number in numbers))
-
-
-def whole_rows(rows: Rows) -> Rows:
-    """With the holes' conditions removed."""
-    return replace(rows, condition=fixed_part(rows.condition), strata=None)
 
 
 def events_key(table: Relation, channels: Channels, *, true: bool = True, known: bool = False) -> tuple[Any, ...]:

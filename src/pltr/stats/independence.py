@@ -27,8 +27,14 @@ class Independence:
         pairs = zip(cells, self.expected, strict=True)
         self.statistic = np.asarray(sum(np.square(cell - expected) / expected for cell, expected in pairs))
 
-    def log_p(self, sign: int) -> Floats:
-        return log_chi2_tail(self.statistic, self.df, sign)
+    def log_p(self, sign: int, exact_below: float = 1.0) -> Floats:
+        """One that is plainly above `exact_below` may be given as 1."""
+        if sign < 0 or exact_below > 0.5:
+            return log_chi2_tail(self.statistic, self.df, sign)
+        log_p = np.where(np.isnan(self.statistic), np.nan, 0)
+        wanted = np.flatnonzero(self.statistic >= special.chdtri(self.df, exact_below) * (1 - 1e-9))
+        log_p[wanted] = log_chi2_tail(self.statistic[wanted], self.df, sign)
+        return log_p
 
     def guards(self, sign: int) -> Iterator[Floats]:
         if self.k > 2:

@@ -67,6 +67,8 @@ def log_student_sf(t: Floats, df: Floats) -> Floats:
 
 
 def log_chi2_tail(statistic: Floats, df: int, sign: int) -> Floats:
+    if df == 1 and sign > 0:  # the normal tail is several times quicker
+        return np.asarray(np.minimum(special.log_ndtr(-np.sqrt(statistic)) + np.log(2), 0))
     log_p: Floats = np.log((special.chdtrc if sign > 0 else special.chdtr)(df, statistic))
     if sign > 0 and (far := (log_p < np.log(_TINY)) & np.isfinite(statistic)).any():
         a, x = df / 2, statistic[far] / 2

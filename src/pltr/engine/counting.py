@@ -1,0 +1,34 @@
+"""The seam between a plan and the data, as far as a formula without holes needs it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from pltr.arrays import Floats
+from pltr.engine.chunks import Chunk
+from pltr.engine.pairing import PairCounter
+from pltr.engine.summarising import Summariser
+from pltr.plan.terms import Pairs, Rows, Summary, fixed_part
+
+
+class Counter:
+    """Gives summaries for a chunk of candidates. This one serves the chunk that has no holes."""
+
+    def __init__(self, summariser: Summariser) -> None:
+        self.summariser, self.run = summariser, summariser.run
+        self.pair_counter = PairCounter(self.run)
+
+    def count(self, terms: Sequence[Summary], chunk: Chunk) -> list[Any]:
+        return self.summariser.count(terms)
+
+    def pairs(self, term: Pairs, chunk: Chunk) -> Floats:
+        return self.pair_counter.count(term, chunk)
+
+    def pooled_ranks(self, a: Rows, b: Rows) -> tuple[Summary, Summary] | None:
+        """The moments of both sides' mid-ranks, if there is a short way to them."""
+        return None
+
+
+def whole_rows(rows: Rows) -> Rows:
+    """With the holes' conditions removed."""
+    return replace(rows, condition=fixed_part(rows.condition), strata=None)

@@ -1,0 +1,43 @@
+"""What the binder, which sees only schemas, may ask of the data."""
+
+from typing import Any
+
+from pltr.engine.checking import Checker, number_of
+from pltr.engine.chunks import NO_HOLES
+from pltr.engine.counting import Counter
+from pltr.engine.judge import Judge, summaries_in
+from pltr.engine.summarising import Summariser
+from pltr.plan.binder import Binder
+from pltr.plan.options import run_using
+from pltr.plan.terms import Rows, Summary, Term, conjoin, fixed_part, known
+from pltr.plan.values import Value, View
+from pltr.run import Run
+from pltr.stats.summaries import Histogram
+from pltr.syntax import tree
+
+
+class DataHost:
+    """It lasts for one statement, and counts nothing twice."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.counter = Counter(Summariser(run))
+
+    def number(self, term: Term) -> float:
+        self.counter.count(list(summaries_in(term)), NO_HOLES)
+        return number_of(Judge(self.counter, NO_HOLES), term)
+
+    def histogram(self, view: View, term: Term) -> Histogram:
+        rows = Rows(view.table, conjoin(fixed_part(view.condition), known(term)), (term,))
+        histogram: Histogram = self.counter.count([Summary("histogram", rows)], NO_HOLES)[0]
+        return histogram
+
+    def result(self, binder: Binder, node: tree.Node, value: Value) -> Any:
+        return Checker(self.counter, binder).result(node, value)
+
+    def search(self, binder: Binder, node: tree.Find) -> View:
+        from pltr.engine.finding import find  # only a search pays for loading the kernels
+
+        host = DataHost(run_using(binder, node.options))
+        answers = find(binder.but(host=host), host.counter.summariser, node)
+        return View(answers.relation, "the answers", result=answers)

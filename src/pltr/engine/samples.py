@@ -1,0 +1,80 @@
+"""One side of a comparison, which asks the counter for each summary that a predicate wants."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pltr.arrays import Array
+from pltr.engine.chunks import Chunk
+from pltr.engine.counting import Counter, whole_rows
+from pltr.errors import Error
+from pltr.plan.terms import Rows, Summary, SummaryKind, conjoin
+from pltr.stats.comparison import Sample
+from pltr.stats.predicates import Needs
+from pltr.stats.summaries import CoMoments, Histogram, Moments, Share
+
+
+def summaries_for(needs: Needs, rows: Rows) -> list[Summary]:
+    if needs != "share":
+        return [Summary(needs, rows)]
+    conditions = rows.condition, conjoin(rows.condition, *rows.values)
+    return [Summary("count", Rows(rows.table, condition, strata=rows.strata)) for condition in conditions]
+
+
+class Side:
+    def __init__(self, counter: Counter, chunk: Chunk, rows: Rows) -> None:
+        self.counter, self.chunk, self.of = counter, chunk, rows
+        self._summaries: dict[SummaryKind, Any] = {}
+
+    def moments(self) -> Moments:
+        if self.of.holes:
+            self._check_finite()
+        moments: Moments = self._summary("moments")
+        if not self.of.holes and not np.isfinite(moments.total[moments.n > 0]).all():  # spares the usual case a pass
+            self._check_finite()
+        return moments
+
+    def share(self) -> Share:
+        return Share(*np.broadcast_arrays(*self.counter.count(summaries_for("share", self.of), self.chunk)))
+
+    def co_moments(self, order: int) -> CoMoments:
+        self._check_finite()
+        co_moments: CoMoments = self._summary("co_moments" if order == 2 else "shape")
+        return co_moments
+
+    def histogram(self) -> Histogram:
+        self._check_finite()
+        histogram: Histogram = self._summary("histogram")
+        return histogram
+
+    def rows(self) -> Iterator[Array]:
+        self._check_finite()
+        return iter(self._summary("rows"))
+
+    def rank_moments(self, other: Sample) -> tuple[Moments, Moments] | None:
+        if not isinstance(other, Side) or not (summaries := self.counter.pooled_ranks(self.of, other.of)):
+            return None
+        self._check_finite()
+        a, b = self.counter.count(summaries, self.chunk)
+        return a, b
+
+    def whole(self) -> "Side":
+        return Side(self.counter, self.chunk, whole_rows(self.of))
+
+    def unstratified(self) -> "Side":
+        return Side(self.counter, self.chunk, replace(self.of, strata=None))
+
+    def _summary(self, kind: SummaryKind) -> Any:
+        if kind not in self._summaries:
+            [self._summaries[kind]] = self.counter.count([Summary(kind, self.of)], self.chunk)
+        return self._summaries[kind]
+
+    def _check_finite(self) -> None:
+        whole = whole_rows(self.of)
+        for value, label in zip(whole.values, whole.labels, strict=False):
+            if not value.holes:
+                [extremes] = self.counter.summariser.count([Summary("extremes", replace(whole, values=(value,)))])
+                if np.isinf(extremes).any():
+                    raise Error(f"{label} has infinite values, which no test can take", "select the finite rows first")
