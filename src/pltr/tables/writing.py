@@ -67,7 +67,7 @@ def replacing(path: Path) -> Iterator[Path]:
         raise Error(f"cannot write {path.name}: {error.strerror or error}", hint) from None
 
 
-def _write_delimited(columns: Columns, stream: IO[bytes], options: Options) -> None:
+def write_delimited(columns: Columns, stream: IO[bytes], options: Options) -> None:
     sep = options.sep or (";" if options.decimal == "," else ",")
     gap = '""' if sep == " " else ""
 
@@ -106,7 +106,7 @@ def _quoted(texts: pa.Array, sep: str) -> pa.Array:
     return pc.if_else(from_numpy(needed), _concatenated('"', pc.replace_substring(texts, '"', '""'), '"'), texts)
 
 
-def _json_lines(columns: Columns) -> Iterator[bytes]:
+def json_lines(columns: Columns) -> Iterator[bytes]:
     keys = [("{" if i == 0 else ",") + json.dumps(name, ensure_ascii=False) + ":" for i, name in enumerate(columns)]
 
     def cells(column: Column) -> pa.Array:
@@ -127,13 +127,13 @@ def _json_lines(columns: Columns) -> Iterator[bytes]:
 
 
 def _write_json_lines(columns: Columns, stream: IO[bytes], options: Options) -> None:
-    for data in _json_lines(columns):
+    for data in json_lines(columns):
         stream.write(data)
 
 
 def _write_json_list(columns: Columns, stream: IO[bytes], options: Options) -> None:
     stream.write(b"[")
-    for number, data in enumerate(_json_lines(columns)):
+    for number, data in enumerate(json_lines(columns)):
         stream.write((b",\n" if number else b"\n") + data[:-1].replace(b"\n", b",\n"))
     stream.write(b"\n]\n")
 
@@ -182,7 +182,7 @@ def _write_excel(columns: Columns, stream: IO[bytes], options: Options) -> None:
 
 
 _WRITERS: dict[str | None, Callable[[Columns, IO[bytes], Options], None]] = {
-    "text": _write_delimited,
+    "text": write_delimited,
     "JSON": _write_json_lines,
     "Parquet": _write_parquet,
     "Arrow": _write_arrow,
