@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -42,15 +43,35 @@ def _columns(table: Table, head: Relation, screen: Screen) -> tuple[list[str], l
     strips = _strips(head, names, table.relation.figures, "" if table.whole else "NA", screen)
     if not is_computed:
         strips = (strip._replace(texts=[_shortened(text, screen) for text in strip.texts]) for strip in strips)
-    keys = [next(strips)] if is_computed and len(names) > 1 else []
-    sections: list[list[str]] = []
-    shown = len(keys)
-    for block in blocks(keys, strips, screen.width) if names else ():
-        sections.append(grid([*keys, *block], screen))
-        shown += len(block)
-        if not is_computed and len(sections) == _MOST_BLOCKS:
-            break
-    return joined(sections), names[shown:]
+        shown = list(islice(blocks([], strips, screen.width), _MOST_BLOCKS))
+        return joined([grid(block, screen) for block in shown if block]), names[sum(map(len, shown)) :]
+    every = list(strips)
+    first = next(blocks([], every, screen.width))
+    return joined(
+        [grid(first, screen) if first else [], *_continued(_keys(first, screen), every[len(first) :], screen)]
+    ), []
+
+
+def _keys(strips: list[Strip], screen: Screen) -> list[Strip]:
+    """The first column, and those texts after it that help to tell the rows apart."""
+
+    def distinct(chosen: list[Strip]) -> int:
+        return len(set(zip(*(strip.texts for strip in chosen), strict=True)))
+
+    keys = strips[:1]
+    for strip in strips[1:]:
+        if (
+            not strip.is_number
+            and distinct([*keys, strip]) > distinct(keys)
+            and fits([*keys, strip], screen.width // 2)
+        ):
+            keys.append(strip)
+    return keys
+
+
+def _continued(keys: list[Strip], strips: list[Strip], screen: Screen) -> list[list[str]]:
+    """The columns that found no room, in further grids that each repeat the keys."""
+    return [grid([*keys, *block], screen) for block in blocks(keys, strips, screen.width) if block]
 
 
 def _strips(rows: Relation, names: Sequence[str], figures: frozenset[str], gap: str, screen: Screen) -> Iterator[Strip]:
@@ -102,10 +123,10 @@ def _answers(answers: Answers, rows: list[int], screen: Screen) -> list[str]:
         return _stacked(places, headlines, events + figures, screen)
     if fits([places, *events, *figures], screen.width):
         return grid([places, *events, *figures], screen)
-    return _stacked(places, [_headline(events, row, account.form) for row in range(len(rows))], figures, screen)
+    return _stacked(places, [_headline(events, row) for row in range(len(rows))], figures, screen)
 
 
-def _headline(events: list[Strip], row: int, form: str) -> str:
+def _headline(events: list[Strip], row: int) -> str:
     if len(events) == 1:
         return events[0].texts[row]
     return ";  ".join(f"{event.title}: {event.texts[row]}" for event in events if event.texts[row])
@@ -116,11 +137,10 @@ def _stacked(places: Strip, headlines: list[str], figures: list[Strip], screen: 
     indent = " " * (places.width + GAP)
     inner = replace(screen, width=screen.width - len(indent))
     gap = GAP if fits(figures, inner.width) else 1
-    first, *further = blocks([], figures, inner.width, gap)
+    first = next(blocks([], figures, inner.width, gap))
     heading, *rows = grid_rows(first, inner, gap) if first else [[]] * (len(headlines) + 1)
     lines = [indent + line for line in heading]
     for place, headline, row in zip(places.texts, headlines, rows, strict=True):
         lines += screen.paragraph(headline, "cyan", place.rjust(places.width).ljust(len(indent)), indent)
         lines += [indent + line for line in row]
-    rest = [strip for block in further for strip in block]
-    return joined([lines, *(grid([places, *block], screen) for block in blocks([places], rest, screen.width) if block)])
+    return joined([lines, *_continued([places], figures[len(first) :], screen)])

@@ -3,7 +3,7 @@
 import math
 
 from pltr.render import histograms
-from pltr.render.cells import p_value, plain_number
+from pltr.render.cells import p_value
 from pltr.render.grid import Strip, grid, labelled
 from pltr.render.screen import Screen, cells, padded
 from pltr.results.result import Figures
@@ -161,5 +161,5 @@ def rule_lines(rule: Rule, screen: Screen) -> list[str]:
 
 def rank_rule_lines(rule: RankRule, screen: Screen) -> list[str]:
     sentence = rule.sentence[:1].upper() + rule.sentence[1:] + "."
-    figures = [("pairs", plain_number(rule.pairs)), *((n, number(_figure(rule, n))) for n in ("support", "confidence"))]
+    figures = [(name, number(_figure(rule, name))) for name in ("pairs", "support", "confidence")]
     return joined([screen.paragraph(sentence, "bold"), labelled(figures, screen)])

@@ -28,9 +28,14 @@ class Files:
 
 def read_script(path: Path) -> Source:
     try:
-        return Source(path.read_text("utf-8-sig"), str(path))
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Error(f"line {line} of {path.name} is not UTF-8", "save the script as UTF-8") from None
+        return decoded_script(path.read_bytes(), str(path))
     except (OSError, ValueError) as error:
         raise Error(f"cannot read {path.name}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def decoded_script(data: bytes, name: str) -> Source:
+    try:
+        return Source(data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n"), name)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Error(f"line {line} of {name} is not UTF-8", "save the script as UTF-8") from None
