@@ -24,7 +24,7 @@ from pltr.plan.terms import (
     Recode,
     Term,
 )
-from pltr.stats.tails import log_binomial_sf, log_hypergeometric_sf
+from pltr.stats.tails import hypergeometric_quantile, log_binomial_sf, log_hypergeometric_sf
 from pltr.tables.column import Kind
 
 TOLERANCE = 1e-12
@@ -62,6 +62,7 @@ OPERATIONS: dict[str, Callable[..., Array]] = {
     "weekday": lambda moments: (moments // MICROSECONDS_A_DAY + 3) % 7 + 1,
     "hour": lambda moments: moments // (MICROSECONDS_A_DAY // 24) % 24,
     "hypergeometric_tail": lambda *cells: np.exp(log_hypergeometric_sf(*cells)),
+    "hypergeometric_quantile": hypergeometric_quantile,
     "binomial_tail": lambda hits, n, share: np.exp(log_binomial_sf(hits, n - hits, share)),
 }
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq}

@@ -30,7 +30,7 @@ class Function(NamedTuple):
         """Hold the arguments against the signature, where `[, b]` may be left out and `x...` may repeat."""
         positional, _, named = self.parameters.partition(";")
         listed = positional.partition("|")[0]
-        required = listed.partition("[")[0].count(",") + 1
+        required = 0 if listed.startswith("[") else listed.partition("[")[0].count(",") + 1
         most = float("inf") if "..." in listed else listed.count(",") + 1
         hint = f"the form is {self.signature}"
         if arguments.subjects or (arguments.given and "|" not in positional):

@@ -39,6 +39,11 @@ for _signature, _help, _example in (
     ("round(x[, digits])", "The nearest whole number, or to so many digits; a half goes to the even one.", "R[round(bmi)]"),
     ("floor(x)", "The largest whole number that is not above x.", "R[floor(age / 10) as decade]"),
     ("hypergeometric_tail(a, b, c, d)", "Fisher's exact p for a first cell of at least a.", "hypergeometric_tail(8, 2, 1, 5)"),
+    (
+        "hypergeometric_quantile(p, a, b, c, d)",
+        "The least first cell that the share p of independent tables with these margins do not exceed.",
+        "hypergeometric_quantile(0.99, 8, 2, 1, 5)",
+    ),
     ("binomial_tail(k, n, p)", "The chance of at least k hits in n trials.", "binomial_tail(9, 10, 0.5)"),
 ):
     function(_signature, "rows", _help, _example)(partial(_numeric, _signature.partition("(")[0]))

@@ -93,6 +93,24 @@ def log_hypergeometric_sf(a: Array, b: Array, c: Array, d: Array) -> Floats:
     return np.where(certain, 0.0, np.where(other, np.log1p(-np.exp(log_p)), np.minimum(log_p, 0)))
 
 
+def hypergeometric_quantile(share: Array, a: Array, b: Array, c: Array, d: Array) -> Floats:
+    """The least first cell that this share of the tables with the same margins do not exceed."""
+    share, a, b, c, d = np.broadcast_arrays(share, a, b, c, d)
+    n = a + b + c + d
+    mean = (a + b) * (a + c) / n
+    sd, odds = np.sqrt(mean * (c + d) * (b + d) / (n * np.maximum(n - 1, 1))), np.sqrt(share / (1 - share))
+    # Cantelli's inequality leaves only a few standard deviations to halve.
+    low = np.maximum(np.floor(mean - sd / odds), np.floor(np.maximum(a - d, 0)))
+    high: Floats = np.minimum(np.ceil(mean + sd * odds), np.floor(a + np.minimum(b, c)))
+    while (wide := (high - low >= 1) & (high < 2**52)).any():
+        middle = np.floor((low[wide] + high[wide]) / 2)
+        step = middle + 1 - a[wide]
+        log_above = log_hypergeometric_sf(a[wide] + step, b[wide] - step, c[wide] - step, d[wide] + step)
+        enough = log_above <= np.log1p(-share[wide]) + 1e-12
+        low[wide], high[wide] = np.where(enough, low[wide], middle + 1), np.where(enough, middle, high[wide])
+    return high
+
+
 def log_binomial_sf(hits: Array, misses: Array, share: Array) -> Floats:
     """The chance of at least `hits` among hits + misses trials."""
     hits, misses, share = (np.array(value, np.float64) for value in np.broadcast_arrays(hits, misses, share))

@@ -1,0 +1,152 @@
+"""`describe`: the baseline table of a relation, for all its rows and for each group."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pltr.arrays import Array, Floats, Ints
+from pltr.plan.binder import Binder
+from pltr.plan.operators import iso_text
+from pltr.plan.values import View
+from pltr.procedures.groups import Groups, groups_of
+from pltr.procedures.views import gathered
+from pltr.results.sentences import counted, number
+from pltr.results.table import Table
+from pltr.stats.summaries import Moments
+from pltr.syntax import tree
+from pltr.tables.baskets import Baskets
+from pltr.tables.column import Column, Kind
+from pltr.tables.relation import Relation
+
+MAX_LEVELS = 20  # a column with more shows only its commonest
+COMMONEST = 10
+
+Line = tuple[str, list[str | None]]  # what is described, then a cell for all the rows and one for each group
+
+
+class _Entry(NamedTuple):
+    column: str
+    type: str | None
+    gaps: int
+    line: Line
+
+
+def describe(binder: Binder, view: View, by: tree.Nodes) -> Table:
+    view = gathered(binder, view)
+    table, groups = view.table, groups_of(binder, view, by)
+    sizes = groups.tally(np.zeros(len(table), np.int8), 1)[0]
+    entries = [_Entry("(rows)", None, 0, ("", [f"{size:,}" for size in sizes]))]
+    notes = ["Numbers show their range and mean (SD), dates their median, and levels their count (% of known values)."]
+    for name in table.hidden if isinstance(table, Baskets) else table.names:
+        binder.host.run.check()
+        if name not in groups.columns:
+            column = table.column(name)
+            gaps = int(column.gaps().sum())
+            entries += [_Entry(name, column.kind.value, gaps, line) for line in _lines(column, groups, sizes)]
+            if doubt := column.type.doubt:
+                notes.append(f"{doubt.message}.")
+    if isinstance(table, Baskets):
+        entries += [_Entry("(items)", "item", 0, line) for line in _items(table, groups, sizes)]
+    if by and (outside := int(sizes[0] - sizes[1:].sum())):
+        notes.append(f"In no group, for a gap: {counted(outside, 'row')}.")
+    columns: dict[str, Column] = {
+        "column": Column.of([entry.column for entry in entries]),
+        "type": Column.of([entry.type or "" for entry in entries]),
+        "gaps": Column.of([entry.gaps for entry in entries]),
+        "values": Column.of([entry.line[0] for entry in entries]),
+    }
+    for i, title in enumerate(["all", *groups.titles]):
+        columns[f"({title})" if title in columns else title] = Column.of([entry.line[1][i] or "" for entry in entries])
+    return Table(Relation.of(columns), notes, whole=True)
+
+
+def _lines(column: Column, groups: Groups, sizes: Ints) -> Iterator[Line]:
+    gaps = column.gaps()
+    if gaps.all():
+        yield "(none)", [None] * len(sizes)
+        return
+    if column.is_condition:
+        counts = groups.tally(np.where(gaps, -1, column.values).astype(np.int8), 2)
+        yield "1" if column.kind is Kind.NUMBER else column.type.labels[1], _shares(counts[1], counts.sum(axis=0))
+    elif column.kind in (Kind.NUMBER, Kind.DATE):
+        values = column.numbers()
+        parts = [part[part == part] for part in groups.split(values)]
+        yield _numbers(parts) if column.kind is Kind.NUMBER else _dates(parts)
+    else:
+        yield from _levels(column, groups)
+    if groups.titles and gaps.any():
+        yield "(gaps)", _shares(groups.tally(gaps.view(np.int8), 2)[1], sizes)
+
+
+def _numbers(parts: list[Floats]) -> Line:
+    moments = [Moments.merged([Moments.sums_of(part)]) for part in parts]
+    figures = [(float(each.mean[0]), float(each.sd[0])) for each in moments]
+    mean, sd = figures[0]
+    scale = sd if sd > 0 else abs(mean)
+
+    def written(value: float) -> str:
+        """To the same decimals in every group: two or three digits of the standard deviation."""
+        if not (math.isfinite(value) and 1e-6 < scale < 1e15):
+            return number(value)
+        return f"{value:z,.{0 if scale >= 100 else max(1, 1 - math.floor(math.log10(scale)))}f}"
+
+    cells = [
+        None if not part.size else written(mean) if part.size == 1 else f"{written(mean)} ({written(sd)})"
+        for part, (mean, sd) in zip(parts, figures, strict=True)
+    ]
+    ends = [float(end) for end in (parts[0].min(), parts[0].max())]
+    return " to ".join(f"{end:.0f}" if abs(end) < 1e15 and end == int(end) else number(end, 6) for end in ends), cells
+
+
+def _dates(parts: list[Floats]) -> Line:
+    middles = [np.partition(part, (part.size - 1) // 2)[(part.size - 1) // 2] if part.size else None for part in parts]
+    cells = [None if middle is None else iso_text(float(middle)) for middle in middles]
+    return f"{iso_text(float(parts[0].min()))} to {iso_text(float(parts[0].max()))}", cells
+
+
+def _levels(column: Column, groups: Groups) -> Iterator[Line]:
+    totals = np.bincount(column.values[column.values >= 0])
+    present = np.flatnonzero(totals)
+    known = groups.tally(np.minimum(column.values, 0), 1)[0]
+    if present.size > MAX_LEVELS and totals.max() == 1:
+        yield f"({present.size:,} values, all different)", [f"{count:,}" for count in known]
+        return
+    shown = _shown(totals)
+    labels = Column(column.type, shown).to_list()
+    counts = groups.tally(_places(column.values, shown, len(totals)), shown.size)
+    lines = [(label, _shares(row, known)) for label, row in zip(labels, counts, strict=True)]
+    is_whole = shown.size == present.size
+    yield from sorted(lines, key=lambda line: line[0]) if is_whole and column.kind is Kind.CATEGORY else lines
+    if not is_whole:
+        yield f"({present.size - shown.size:,} others)", _shares(known - counts.sum(axis=0), known)
+
+
+def _items(baskets: Baskets, groups: Groups, sizes: Ints) -> Iterator[Line]:
+    totals = baskets.item_counts
+    shown = _shown(totals)
+    shown = shown[np.argsort(-totals[shown], kind="stable")]
+    of_entries = groups._replace(codes=np.repeat(groups.codes, np.diff(baskets.offsets)))
+    counts = of_entries.tally(_places(baskets.entries, shown, len(totals)), shown.size)
+    for item, row in zip(shown, counts, strict=True):
+        yield baskets.items[item], _shares(row, sizes)
+    if rest := np.count_nonzero(totals) - shown.size:
+        yield f"({rest:,} others)", [None] * len(sizes)
+
+
+def _shown(totals: Ints) -> Ints:
+    """All the levels that occur, in their order, or if there are too many the commonest first."""
+    present = np.flatnonzero(totals)
+    return present if present.size <= MAX_LEVELS else np.argsort(-totals, kind="stable")[:COMMONEST]
+
+
+def _places(codes: Array, shown: Ints, levels: int) -> Ints:
+    """Each code's place among those shown, or -1."""
+    places = np.full(levels + 1, -1, np.int8)
+    places[shown] = np.arange(shown.size)
+    return places.take(codes)
+
+
+def _shares(counts: Ints, totals: Ints) -> list[str | None]:
+    return [f"{count:,} ({count / total:.1%})" if total else None for count, total in zip(counts, totals, strict=True)]

@@ -1,0 +1,80 @@
+"""The groups that `describe ... by` sets side by side."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pltr.arrays import Floats, Ints
+from pltr.engine.rows import RowEvaluator, as_column
+from pltr.errors import Error
+from pltr.plan import binning
+from pltr.plan.binder import Binder
+from pltr.plan.terms import Field, Term
+from pltr.plan.values import View
+from pltr.syntax import tree
+from pltr.syntax.printer import show
+from pltr.tables.column import Kind
+
+MAX_GROUPS = 60
+
+
+class Groups(NamedTuple):
+    codes: Ints  # each row's group, or -1
+    titles: list[str]  # each group's condition
+    columns: list[str]  # those whose values are the groups
+
+    def tally(self, levels: Ints, size: int) -> Ints:
+        """For each level from 0, its rows in all and then in each group. The level -1 is not counted."""
+        width = len(self.titles) + 1
+        cells = (levels.astype(np.intp) + 1) * width + self.codes + 1
+        counts = np.bincount(cells, minlength=(size + 1) * width).reshape(-1, width)[1:]
+        counts[:, 0] = counts.sum(axis=1)
+        return counts
+
+    def split(self, values: Floats) -> Iterator[Floats]:
+        """The values of all rows, and then of each group."""
+        yield values
+        for group in range(len(self.titles)):
+            yield values[self.codes == group]
+
+
+def groups_of(binder: Binder, view: View, by: tree.Nodes) -> Groups:
+    """The combinations that occur in a `source`."""
+    inside, evaluator = binder.but(rows=view), RowEvaluator(view.table)
+    codes = np.full(len(view.table), 0 if by else -1, np.int8)
+    conditions: list[list[tree.Node]] = [[]]
+    columns = []
+    for node in by:
+        term, condition_of = _divider(inside, view, node)
+        rows = np.flatnonzero((codes >= 0) & evaluator.known(term))
+        values, levels = np.unique(evaluator.full(term)[rows], return_inverse=True)
+        if term.type.kind is Kind.CATEGORY and len(values) <= MAX_GROUPS:
+            order = np.argsort(as_column(term, values).to_list())
+            values, levels = values[order], np.argsort(order)[levels]
+        combinations, numbers = np.unique(codes[rows].astype(np.intp) * len(values) + levels, return_inverse=True)
+        if len(combinations) > MAX_GROUPS:
+            hint = f"use bins({show(node)}, 4)" if term.type.kind in (Kind.NUMBER, Kind.DATE) else "select some first"
+            raise Error(f"by makes {len(combinations):,} groups, and at most {MAX_GROUPS} fit", hint, node.span)
+        codes[:] = -1
+        codes[rows] = numbers
+        conditions = [
+            [*conditions[earlier], condition_of(values[level].item())]
+            for earlier, level in (divmod(combination, len(values)) for combination in combinations)
+        ]
+        if isinstance(term, Field):
+            columns.append(term.name)
+    titles = [show(parts[0] if len(parts) == 1 else tree.Logic("and", tuple(parts))) for parts in conditions if parts]
+    return Groups(codes, titles, columns)
+
+
+def _divider(inside: Binder, view: View, node: tree.Node) -> tuple[Term, Callable[[float], tree.Node]]:
+    """What tells the groups apart, and the condition that one of its values stands for."""
+    if bins := binning.written_bins(inside, view, node):
+        if not bins.codes.edges:
+            return bins.codes, lambda _: tree.IsMissing(bins.source, negated=True)
+        return bins.codes, lambda value: bins.run(int(value), int(value))
+    term = inside.term(node)
+    if term.type.kind is Kind.BOOLEAN:
+        return term, lambda value: node if value else tree.Unary("not", node)
+    return term, lambda value: tree.Chain((node, binning.written_value(term, value)), ("=",))
