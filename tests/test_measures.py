@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import runpy
 from fractions import Fraction
 from pathlib import Path
 
@@ -175,3 +176,8 @@ def test_every_definition_has_an_example_that_runs():
         result = session.evaluate(example)
         assert example.startswith(f"{name}(")
         assert not math.isnan(result.truth if isinstance(result, pltr.Verdict) else result), name
+
+
+def test_the_manual_lists_the_library():
+    script = runpy.run_path(str(ROOT / "scripts/measure_table.py"))
+    assert script["PAGE"].read_text("utf-8") == script["current_page"](), "run scripts/measure_table.py"

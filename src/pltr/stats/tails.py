@@ -98,17 +98,17 @@ def hypergeometric_quantile(share: Array, a: Array, b: Array, c: Array, d: Array
     share, a, b, c, d = np.broadcast_arrays(share, a, b, c, d)
     n = a + b + c + d
     mean = (a + b) * (a + c) / n
-    sd, odds = np.sqrt(mean * (c + d) * (b + d) / (n * np.maximum(n - 1, 1))), np.sqrt(share / (1 - share))
-    # Cantelli's inequality leaves only a few standard deviations to halve.
-    low = np.maximum(np.floor(mean - sd / odds), np.floor(np.maximum(a - d, 0)))
-    high: Floats = np.minimum(np.ceil(mean + sd * odds), np.floor(a + np.minimum(b, c)))
-    while (wide := (high - low >= 1) & (high < 2**52)).any():
-        middle = np.floor((low[wide] + high[wide]) / 2)
-        step = middle + 1 - a[wide]
-        log_above = log_hypergeometric_sf(a[wide] + step, b[wide] - step, c[wide] - step, d[wide] + step)
-        enough = log_above <= np.log1p(-share[wide]) + 1e-12
-        low[wide], high[wide] = np.where(enough, low[wide], middle + 1), np.where(enough, middle, high[wide])
-    return high
+    sd = np.sqrt(mean * (c + d) * (b + d) / (n * np.maximum(n - 1, 1)))
+    guess = np.floor(mean + special.ndtri(share) * sd)  # the answer is a step or two from the normal one
+    low, high = np.floor(np.maximum(a - d, 0)), np.floor(a + np.minimum(b, c))
+    while (unsettled := (low < high) & (high < 2**52)).any():
+        tried = np.clip(guess, low, high - 1)
+        step = tried + 1 - a
+        log_above = log_hypergeometric_sf(*(cell[unsettled] for cell in (a + step, b - step, c - step, d + step)))
+        enough = unsettled.copy()
+        enough[unsettled] = log_above <= np.log1p(-share[unsettled]) + 1e-12
+        low, high = np.where(unsettled & ~enough, tried + 1, low), np.where(enough, tried, high)
+    return np.where(low == high, low, np.nan)
 
 
 def log_binomial_sf(hits: Array, misses: Array, share: Array) -> Floats:
