@@ -52,6 +52,12 @@ def test_levels_keep_their_order():
     assert list(got["all"]["exercise"].index) == ["low", "mid", "high"]
 
 
+def test_other_levels_sort_as_they_are_read():
+    table = pd.DataFrame({"band": ["10-14", "Unknown", "5-9", "none"]})
+    assert list(described("R", table)["all"]["band"].index) == ["5-9", "10-14", "none", "Unknown"]
+    assert described("R by band", table).columns[3] == 'band = "5-9"'
+
+
 def test_thousands_of_levels_take_a_few_lines():
     names = [f"n{i}" for i in range(3000)]
     got = described("R", pd.DataFrame({"id": names, "town": ["Ghent"] * 900 + names[:2100]}))["all"]

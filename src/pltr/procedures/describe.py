@@ -10,7 +10,7 @@ from pltr.arrays import Array, Floats, Ints
 from pltr.plan.binder import Binder
 from pltr.plan.operators import iso_text
 from pltr.plan.values import View
-from pltr.procedures.groups import Groups, groups_of
+from pltr.procedures.groups import Groups, groups_of, reading_order
 from pltr.procedures.views import gathered
 from pltr.results.sentences import counted, number
 from pltr.results.table import Table
@@ -118,7 +118,7 @@ def _levels(column: Column, groups: Groups) -> Iterator[Line]:
     counts = groups.tally(_places(column.values, shown, len(totals)), shown.size)
     lines = [(label, _shares(row, known)) for label, row in zip(labels, counts, strict=True)]
     is_whole = shown.size == present.size
-    yield from sorted(lines, key=lambda line: line[0]) if is_whole and column.kind is Kind.CATEGORY else lines
+    yield from (lines[i] for i in reading_order(labels)) if is_whole and column.kind is Kind.CATEGORY else lines
     if not is_whole:
         yield f"({present.size - shown.size:,} others)", _shares(known - counts.sum(axis=0), known)
 

@@ -1,5 +1,6 @@
 """The groups that `describe ... by` sets side by side."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -50,7 +51,7 @@ def groups_of(binder: Binder, view: View, by: tree.Nodes) -> Groups:
         rows = np.flatnonzero((codes >= 0) & evaluator.known(term))
         values, levels = np.unique(evaluator.full(term)[rows], return_inverse=True)
         if term.type.kind is Kind.CATEGORY and len(values) <= MAX_GROUPS:
-            order = np.argsort(as_column(term, values).to_list())
+            order = np.array(reading_order(as_column(term, values).to_list()), np.intp)
             values, levels = values[order], np.argsort(order)[levels]
         combinations, numbers = np.unique(codes[rows].astype(np.intp) * len(values) + levels, return_inverse=True)
         if len(combinations) > MAX_GROUPS:
@@ -66,6 +67,12 @@ def groups_of(binder: Binder, view: View, by: tree.Nodes) -> Groups:
             columns.append(term.name)
     titles = [show(parts[0] if len(parts) == 1 else tree.Logic("and", tuple(parts))) for parts in conditions if parts]
     return Groups(codes, titles, columns)
+
+
+def reading_order(labels: list[str]) -> list[int]:
+    """The positions that sort labels as a reader expects: 5-9 comes before 10-14, and case does not count."""
+    keys = [re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), label.casefold()) for label in labels]
+    return sorted(range(len(labels)), key=keys.__getitem__)
 
 
 def _divider(inside: Binder, view: View, node: tree.Node) -> tuple[Term, Callable[[float], tree.Node]]:
