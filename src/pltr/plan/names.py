@@ -85,6 +85,8 @@ def unknown_column(view: View, name: str, binder: "Binder") -> Error:
         return Error(message, f"it has {' and '.join(same)}; write the one you mean exactly")
     if "-" in name and all(view.resolve(part) or binder.scope.get(part) for part in name.split("-")):
         return Error(message, f"a subtraction takes spaces: {name.replace('-', ' - ')}")
+    if not view.open and name in view.table and len(columns) == 1 and columns[0] not in view.table:
+        return Error(message, f"[{columns[0]}] kept only that column; rows are selected with parentheses")
     if match := nearest(name, [*columns, *binder.locals, *binder.scope.values]):
         return Error(message, f"did you mean {show(column(match))}?")
     return Error(message, suggest(name, [show(column(other)) for other in islice(columns, 13)], "columns"))
@@ -101,6 +103,8 @@ def _unknown_name(binder: "Binder", name: str) -> Error:
     if name in FUNCTIONS or scope.definition(name):
         return FreeName(f"{name} needs arguments here", f"see help {name}")
     for table, view in scope.tables().items():
+        if name.startswith(f"{table}."):
+            return Error(f"nothing is called {name}", f"a column takes brackets: {name.replace('.', '[', 1)}]")
         if found := view.resolve(name):
             written = show(column(found))
             mend = f"use it in {table}[{written}], in {table}(...) or in an event such as P(...)"

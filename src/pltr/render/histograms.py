@@ -16,14 +16,14 @@ _TAIL = 0.005  # so much of each side may lie off either end of the axis: one ou
 
 def distributions(sides: Sequence[Histogram], levels: Sequence[str], width: int, screen: Screen) -> list[str]:
     """A line for each side, scaled to its own highest bar, and then the axis. `levels` name the values 0, 1, ..."""
-    low, high = (0.0, len(levels) - 1.0) if len(levels) else _range(sides)
+    low, high = (0.0, len(levels) - 1.0) if len(levels) else shown_range(sides)
     start, end = (levels[0], levels[-1]) if len(levels) else (plain_number(low, 4), plain_number(high, 4))
     if any(side.values[side.counts[0] > 0][0] < low for side in sides):
         start = f"≤{start}"
     if any(side.values[side.counts[0] > 0][-1] > high for side in sides):
         end = f"≥{end}"
     values = np.unique(np.concatenate([side.values for side in sides]).astype(np.float64))
-    step, bins = _bins(values[(low <= values) & (values <= high)], high - low, width)
+    step, bins = even_bins(values[(low <= values) & (values <= high)], high - low, width)
     marks, stretch = _BARS if screen.can_show(_BARS) else _ASCII_BARS, width // bins
     lines = []
     for side in sides:
@@ -41,12 +41,12 @@ def shares(values: Sequence[float], width: int, screen: Screen) -> list[str]:
     return [*bars, "0%" + "100%".rjust(width - 2)]
 
 
-def _range(sides: Sequence[Histogram]) -> tuple[float, float]:
+def shown_range(sides: Sequence[Histogram]) -> tuple[float, float]:
     ends = [np.quantile(s.values, [_TAIL, 1 - _TAIL], weights=s.counts[0], method="inverted_cdf") for s in sides]
     return float(np.min(ends)), float(np.max(ends))
 
 
-def _bins(values: Floats, span: float, most: int) -> tuple[float, int]:
+def even_bins(values: Floats, span: float, most: int) -> tuple[float, int]:
     """Their width and number. Rounded values fall the same number to each bin, or else the bars would ripple."""
     if not 0 < span < math.inf:
         return math.inf, 1

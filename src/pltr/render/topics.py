@@ -219,7 +219,7 @@ NOTATION = [
         "notation",
         "A >*predicate;δ B",
         "Claims that a characteristic of A exceeds that of B by more than δ. <* is the reverse, <>* says that they "
-        "differ, and =* that they are the same to within δ. If δ has no value, the answer says how large it can be.\n"
+        "differ, and =* that they are the same to within δ. Write δ or delta for it to learn how large it can be.\n"
         "Figures: truth, p, holds, n_left, n_right, left, right, effect, low, high, statistic, df, max_delta",
         "R(age > 65)[bp] >*mean;δ R(age < 21)[bp]",
         (">*", "<*", "<>*", "=*", "δ", "delta", "verdict", "truth", "effect", "max_delta"),

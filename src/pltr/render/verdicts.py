@@ -20,7 +20,7 @@ _FURTHER_FIGURES = ("crude", "risk_ratio", "odds_ratio", "strata", "support", "s
 def verdict_lines(verdict: Verdict, screen: Screen) -> list[str]:
     sections = [
         screen.paragraph(verdict.sentence, "bold"),
-        labelled(_figures(verdict), screen),
+        labelled(verdict_figures(verdict), screen),
         _sides(verdict, verdict.contrast, screen) if verdict.contrast else _parts(verdict, screen),
         [line for note in verdict.notes for line in screen.paragraph(note, "yellow", "  ")],
     ]
@@ -37,7 +37,7 @@ def _figure(result: Figures, name: str) -> float:
     return math.nan if value is None else value
 
 
-def _figures(verdict: Verdict) -> list[tuple[str, str]]:
+def verdict_figures(verdict: Verdict) -> list[tuple[str, str]]:
     if verdict.reason:
         return [("holds", "no"), ("truth", "undefined")]
     holds, contrast = "yes" if verdict.holds else "no", verdict.contrast

@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 
 from pltr.errors import Error, Source
@@ -92,12 +91,21 @@ def _run(options: argparse.Namespace, console: Console) -> int:
     if options.demo:
         session.bind("R", demo.patients())
         console.note(f"R: {demo.ROWS:,} rows. {demo.NOTICE}")
-    steps = _shown(session, sources, console, dry=options.check)
+    reported: list[Step] = []
+
+    def run(source: Source, folder: Path | None = None) -> None:
+        for step in session.steps(source, folder=folder, dry=options.check):
+            if options.report:
+                reported.append(step)
+            if not options.check:
+                console.show(step)
+
+    for source, folder in sources:
+        run(source, folder)
     if is_interactive:
         from pltr.ui.repl import converse  # prompt_toolkit takes long to import
 
-        steps = chain(steps, converse(session, console, with_tour=options.demo))
-    reported = [step for step in steps if options.report]  # without a report, no result is held on to
+        converse(session.scope, console, run, with_tour=options.demo)
     if options.check:
         console.note("No mistakes found.")
     elif options.report:
@@ -106,14 +114,6 @@ def _run(options: argparse.Namespace, console: Console) -> int:
         write_report(options.report, reported, session.files_read)
         console.note(f"Wrote {options.report}")
     return UNMET if session.unmet and not is_interactive else DONE
-
-
-def _shown(session: Session, sources: list[tuple[Source, Path | None]], console: Console, dry: bool) -> Iterator[Step]:
-    for source, folder in sources:
-        for step in session.steps(source, folder=folder, dry=dry):
-            if not dry:
-                console.show(step)
-            yield step
 
 
 def _script(name: str) -> tuple[Source, Path | None]:

@@ -12,6 +12,7 @@ from pltr.render.json import write_json
 from pltr.render.rows import write_csv
 from pltr.render.screen import Screen
 from pltr.render.text import Shown, as_text, prose_lines
+from pltr.results.picture import Picture
 from pltr.results.step import Step
 from pltr.results.table import Answers, Table
 from pltr.run import Listener
@@ -52,7 +53,7 @@ class Console(Listener):
         self._bar.clear()
         if isinstance(step.statement, tree.Assert) and (span := step.statement.span):
             self.note(f"{span.source.name}, line {span.line}: not met: {step.text}")
-        if hasattr(type(result), "show"):
+        if isinstance(result, Picture):
             result.show()
         elif self._format == "text":
             self._print(as_text(result, Screen.of(self._out)))

@@ -10,7 +10,7 @@ NOTICE = "The patients are made up: nothing found here says anything about real 
 THINGS_TO_TRY = (
     ("describe R", "what is in the table?"),
     ("R(age > 65)[bp] >*mean;5 R(age < 21)[bp]", "is it so, by more than 5?"),
-    ("R(age > 65)[bp] >*mean;δ R(age < 21)[bp]", "by how much at least?"),
+    ("R(age > 65)[bp] >*mean;delta R(age < 21)[bp]", "by how much at least?"),
     ("find R(?c)[bp] >*mean;5 R(not ?c)[bp] top 5", "for whom is it so?"),
     ("smoker => bp > 140", "a rule"),
 )

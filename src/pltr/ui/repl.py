@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from prompt_toolkit import PromptSession
@@ -13,11 +14,10 @@ from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.lexers import Lexer
+from prompt_toolkit.output import create_output
 
 from pltr.errors import Source
 from pltr.plan.scope import Scope
-from pltr.results.step import Step
-from pltr.session import Session
 from pltr.syntax.parser import is_complete
 from pltr.ui.completion import complete
 from pltr.ui.console import Console
@@ -30,47 +30,45 @@ _LEAVING = ("exit", "quit", "exit()", "quit()")
 _NEW_LINE = "\n  "  # indented, and so part of the same statement
 
 
-def converse(session: Session, console: Console, *, with_tour: bool) -> Iterator[Step]:
-    """Prompts, runs and shows until the user leaves, and gives each step that ran."""
-    console.note(_greeting(session.scope, with_tour))
+def converse(scope: Scope, console: Console, run: Callable[[Source], None], *, with_tour: bool) -> None:
+    """Hands what is typed to `run`, until the user leaves."""
+    console.note(_greeting(scope, with_tour))
     prompt: PromptSession[str] = PromptSession(
         PROMPT,
         multiline=True,
-        prompt_continuation=CONTINUATION,
+        prompt_continuation=lambda width, _, is_wrapped: " " * width if is_wrapped else CONTINUATION,
         lexer=_Colours(),
-        completer=_Names(session.scope),
+        completer=_Names(scope),
         complete_while_typing=False,
         history=_history(),
         enable_history_search=True,
         auto_suggest=None if os.environ.get("NO_COLOR") else AutoSuggestFromHistory(),  # only colour sets it apart
         enable_suspend=True,
         key_bindings=_keys(),
+        output=create_output(always_prefer_tty=True),  # the results may be going to a file
     )
     while True:
-        try:
-            text = prompt.prompt()
-        except KeyboardInterrupt:
-            continue
-        except EOFError:
-            return
-        if text.strip() in _LEAVING and text.strip() not in session.scope.values:
-            return
-        yield from _answer(text, session, console)
+        with suppress(KeyboardInterrupt):  # at the prompt, or once more while work is being stopped
+            try:
+                text = prompt.prompt()
+            except EOFError:
+                return
+            if text.strip() in _LEAVING and text.strip() not in scope.values:
+                return
+            if text.strip():
+                _answer(text, console, run)
 
 
-def _answer(text: str, session: Session, console: Console) -> Iterator[Step]:
+def _answer(text: str, console: Console, run: Callable[[Source], None]) -> None:
     console.start_afresh()
     try:
-        for step in session.steps(Source(text)):
-            console.show(step)
-            yield step
+        run(Source(text))
     except KeyboardInterrupt:
         console.finished()
         console.note("\nStopped. Your tables and names are kept.")
     except Exception as error:
         console.fail(error)
-    if text.strip():
-        console.note("")
+    console.note("")
 
 
 def _greeting(scope: Scope, with_tour: bool) -> str:
