@@ -75,6 +75,7 @@ def test_a_verdict_is_a_sentence_then_figures_then_both_sides():
         ("R(smoker)[bp] >*mean R(not smoker)[bp] given sex", "crude"),
         ("R(age > 100)[bp] >*mean R[bp]", "truth undefined"),
         ("R[bp] >*mean 120 and rows(R) < 3", "fails rows(R) < 3"),
+        ("R(smoker)[visit] >*rank R(not smoker)[visit]", "≥2025-12-"),
         ("rows(R) > 3", "no test is involved"),
         ("[age] => [bp]", "The higher age, the higher bp"),
         ("fourfold(15, 5, 75, 5)", "15 5 20 not 75 5 80 all 90 10 100"),

@@ -14,10 +14,13 @@ _BARS, _ASCII_BARS = " ▁▂▃▄▅▆▇█", " ..::ooO#"
 _TAIL = 0.005  # so much of each side may lie off either end of the axis: one outlier must not flatten the rest
 
 
-def distributions(sides: Sequence[Histogram], levels: Sequence[str], width: int, screen: Screen) -> list[str]:
+def distributions(
+    sides: Sequence[Histogram], levels: Sequence[str], width: int, screen: Screen, *, of_dates: bool = False
+) -> list[str]:
     """A line for each side, scaled to its own highest bar, and then the axis. `levels` name the values 0, 1, ..."""
     low, high = (0.0, len(levels) - 1.0) if len(levels) else shown_range(sides)
-    start, end = (levels[0], levels[-1]) if len(levels) else (plain_number(low, 4), plain_number(high, 4))
+    numbers = (str(np.datetime64(math.floor(end), "D")) if of_dates else plain_number(end, 4) for end in (low, high))
+    start, end = (levels[0], levels[-1]) if len(levels) else numbers
     if any(side.values[side.counts[0] > 0][0] < low for side in sides):
         start = f"≤{start}"
     if any(side.values[side.counts[0] > 0][-1] > high for side in sides):

@@ -12,7 +12,7 @@ from pltr.results.sentences import counted, number, percent
 from pltr.results.verdict import Contrast, Verdict
 from pltr.stats.predicates import CORRELATION, FND, MEAN, PROBABILITY, RANK, SPREAD
 
-_BARS_WIDTH, _LEAST_BARS_WIDTH = 40, 20
+_BARS_WIDTH, _LEAST_BARS_WIDTH = 40, 24
 _CHARACTERISTICS = {MEAN: "mean ", SPREAD: "spread ", CORRELATION: "r = "}
 _FURTHER_FIGURES = ("crude", "risk_ratio", "odds_ratio", "strata", "support", "strength", "value", "expected")
 
@@ -51,7 +51,9 @@ def verdict_figures(verdict: Verdict) -> list[tuple[str, str]]:
     if contrast and not math.isnan(effect := _figure(verdict, "effect")):
         scale = " on the atanh scale" if contrast.predicate is CORRELATION else ""
         rows.append(("effect", number(effect) + scale + _interval(_figure(verdict, "low"), _figure(verdict, "high"))))
-    for name in ("max_delta",) * bool(contrast) + _FURTHER_FIGURES:
+    if contrast and math.isfinite(verdict.max_delta):  # an equivalence holds for every larger δ, which says nothing
+        rows.append(("max_delta", number(verdict.max_delta)))
+    for name in _FURTHER_FIGURES:
         if verdict.has(name) and not math.isnan(value := _figure(verdict, name)):
             rows.append((name, number(value)))
     return rows
@@ -134,7 +136,9 @@ def _bars(contrast: Contrast, figures: list[float], width: int, screen: Screen) 
     if contrast.predicate in (PROBABILITY, FND):
         return histograms.shares(figures, width, screen) if all(0 <= figure <= 1 for figure in figures) else None
     sides = [side for side in contrast.histograms() if side is not None and side.counts.any()]
-    return histograms.distributions(sides, contrast.levels, width, screen) if len(sides) == len(figures) else None
+    if len(sides) < len(figures):
+        return None
+    return histograms.distributions(sides, contrast.levels, width, screen, of_dates=contrast.of_dates)
 
 
 def rule_lines(rule: Rule, screen: Screen) -> list[str]:

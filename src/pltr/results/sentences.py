@@ -48,8 +48,10 @@ def of_verdict(verdict: "Verdict") -> str:
     claim, size = _claim(contrast), _size(verdict, contrast)
     if contrast.delta_is_free and math.isfinite(verdict.max_delta) and verdict.holds:
         return f"By at least {_margin(contrast, verdict.max_delta)} (max_delta), {claim}, {size}."
+    if verdict.holds and contrast.negated:
+        return f"{claim[0].upper()}{claim[1:]}; {size}."
     if verdict.holds:
-        return f"{claim}{';' if contrast.delta or contrast.negated else ','} {size}."
+        return f"{claim}{';' if contrast.delta else ','} {size}."
     if contrast.delta_is_free and math.isfinite(verdict.max_delta):
         return f"Only up to δ = {number(verdict.max_delta)} (max_delta) does it hold that {claim}; {size}."
     opening = "The data do not show that" if contrast.predicate.is_test else "It is not so that"

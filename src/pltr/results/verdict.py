@@ -26,6 +26,7 @@ class Contrast:
     histograms: Callable[[], list[Histogram | None]]  # of each side's first column; None for a number
     levels: Sequence[str]  # what the values 0, 1, ... of those stand for, if they are codes
     truth_at: Callable[[Floats], Floats]  # the truth of the same claim for other δ
+    of_dates: bool = False  # the histograms' values are days since 1970
 
 
 @dataclass(frozen=True)

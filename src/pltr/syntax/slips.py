@@ -68,7 +68,7 @@ def _mend(before: str, after: str, found: str, opening: str) -> str:
             return match.expand(mend)
     if before.strip() == opening:
         if opening in _CLAUSES:
-            return "indent a clause's line to continue the statement above it; at the prompt, Alt+Enter adds such a line"
+            return "indent a clause's line to continue the statement above it; at the prompt, use Alt+Enter"
         if opening not in _FORMS and (word := nearest(opening, [*_FORMS, "assert", "explain", "help"], 0.7)):
             return f"did you mean {word}?"
     if "\n" in before and not before.rpartition("\n")[2].strip():
