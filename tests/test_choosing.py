@@ -116,6 +116,16 @@ def test_best_measure_leaves_out_unranked_tables():
     assert frame("best_measure(ranks(T), expert)", T).equals(got)
 
 
+@pytest.mark.parametrize("call", ["measures(Rules)", "ranks(Rules)", "standardize(Rules)", "pick(Rules, 4)"])
+def test_mined_rules_keep_their_text_and_formulas(call):
+    session = pltr.Session({"B": pltr.load(DATA / "shop.basket", baskets=True)})
+    rules = session.evaluate("let Rules = find ?z => ?x where support >= 8%\nRules")
+    formulas = dict(zip(rules.to_pandas()[["z", "x"]].itertuples(index=False), rules.formulas(), strict=True))
+    got = session.evaluate(call)
+    assert len(got) >= 4 and "formula" not in got.columns
+    assert got.formulas() == [formulas[sides] for sides in got.to_pandas()[["z", "x"]].itertuples(index=False)]
+
+
 def test_properties_of_known_measures():
     got = frame("measure mine = f11 / (f11 + 2 * f10 + f01)\nproperties(phi, odds_ratio, lift, cosine, support, mine)")
     assert got[got.holds].groupby("measure", observed=True).property.agg(" ".join).to_dict() == {
