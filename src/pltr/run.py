@@ -41,13 +41,13 @@ class Settings:
 
 SETTING_NAMES = tuple(field.name for field in fields(Settings))
 SETTING_CHOICES = {"correction": ("holm", "fdr", "permutation", "none"), "directions": ("both", "rising")}
-_UNSET = {"holdout": "none", "threads": "all", "timeout": "none", "scheduler": "none"}
+UNSET = {"holdout": "none", "threads": "all", "timeout": "none", "scheduler": "none"}
 
 
 def _checked(name: str, value: object) -> Any:
     if name not in SETTING_NAMES:
         raise Error(f"there is no setting called {name}", suggest(name, SETTING_NAMES, "settings"))
-    if name in _UNSET and value in (None, _UNSET[name]):
+    if name in UNSET and value in (None, UNSET[name]):
         return None
     if choices := SETTING_CHOICES.get(name):
         if str(value).lower() not in choices:

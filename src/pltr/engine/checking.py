@@ -60,7 +60,7 @@ class Checker:
             case AttributeRule(left, right, figures):
                 sides = (show(side.words)[1:-1] for side in (left, right))
                 values = {name: self.number(term) for name, term in figures.items()}
-                return RankRule(self._formula(node), *sides, values)  # type: ignore[call-arg]
+                return RankRule(self._formula(node), *sides, values, figures["pairs"])  # type: ignore
             case Term():
                 self._count(value, *self.binder.found.left_out)
                 return self._verdict(node, value) if value.type.kind is Kind.BOOLEAN else self._plain(value)
@@ -175,6 +175,7 @@ class Checker:
             partial(self._histograms, test),
             levels,
             partial(self._truth_at, claim),
+            getattr(values, "operation", "") == "/" and any(part.type.kind is Kind.DATE for part in values.children()),
         )
 
     def _histograms(self, test: Test) -> list[Histogram | None]:

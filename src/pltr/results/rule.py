@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
+from pltr.plan.terms import Pairs
 from pltr.results import sentences
 from pltr.results.result import Figures
 from pltr.stats.intervals import rule_intervals
@@ -35,8 +36,9 @@ class RankRule(Figures):
 
     kind = "rule"
 
-    def __init__(self, formula: str, left: str, right: str, figures: Mapping[str, Any]) -> None:
+    def __init__(self, formula: str, left: str, right: str, figures: Mapping[str, Any], counted: Pairs) -> None:
         super().__init__(formula, figures)
+        self.counted = counted  # the rows and attributes, for a picture
         self.antecedent, self.consequent = left, right
 
     @property

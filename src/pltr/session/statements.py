@@ -81,9 +81,9 @@ class Statement:
 
                 return self._remembered(describe(binder, binder.relation(relation), by))
             case tree.Plot(value, path):
-                from pltr.render.plots import plot
+                from pltr.render.plots import attributes, plot
 
-                target, result = path and self._path(path), self._result(value)
+                target, result = path and self._path(path), attributes.named_in(binder, value) or self._result(value)
                 return None if self.run.dry else plot(result, target)
             case tree.Explain(value):
                 from pltr.engine.explaining import explain

@@ -97,7 +97,8 @@ def _run(options: argparse.Namespace, console: Console) -> int:
         for step in session.steps(source, folder=folder, dry=options.check):
             if options.report:
                 reported.append(step)
-            if not options.check:
+            is_for_the_report = isinstance(step.statement, tree.Plot) and options.report and not is_interactive
+            if not (options.check or is_for_the_report):
                 console.show(step)
 
     for source, folder in sources:

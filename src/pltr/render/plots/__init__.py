@@ -1,0 +1,35 @@
+"""Pictures of results. Importing this package does not import matplotlib; drawing does."""
+
+from pathlib import Path
+
+from pltr.errors import Error
+from pltr.results.picture import Picture
+from pltr.tables.writing import replacing
+
+FORMATS = ("png", "svg", "pdf")
+
+
+class NoPicture(Error):
+    """The result is of a kind that cannot be drawn."""
+
+
+def plot(result: object, path: Path | None = None) -> Picture | None:
+    """Writes the picture to `path`, or without one returns it."""
+    if path and path.suffix[1:].lower() not in FORMATS:
+        raise Error(f"cannot write a picture as {path.name}", "end the name with .png, .svg or .pdf")
+    picture = picture_of(result)
+    if path is None:
+        return picture
+    contents = picture.encoded(path.suffix[1:].lower())
+    with replacing(path) as temporary:
+        temporary.write_bytes(contents)
+    return None
+
+
+def picture_of(result: object, *, of_data: bool = True) -> Picture:
+    """Without `of_data`, only findings are drawn, and a plain table has no picture."""
+    from pltr.render.plots.choosing import draw
+    from pltr.render.plots.sheet import house_style
+
+    with house_style():
+        return draw(result, of_data=of_data).picture()
