@@ -1,6 +1,6 @@
 """Numbers the items of a search: first the items of baskets, rarest first, then the others by column and value."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -47,7 +47,9 @@ class Catalogue:
         if self._baskets is not None:
             used = np.flatnonzero(np.logical_or.reduce(list(in_baskets.values())))
             self.basket_items = used[np.argsort(self._baskets.item_counts[used], kind="stable")]
-        places = {name: i for hole in branch.holes.values() if others[hole.name] for i, name in _positions(hole.searched)}
+        places = {
+            name: i for hole in branch.holes.values() if others[hole.name] for i, name in _positions(hole.searched)
+        }
         every = dict.fromkeys(item for items in others.values() for item in items)
         self.items = sorted(every, key=lambda item: min((places.get(name, -1) for name in item.columns), default=-1))
         self.size = len(self.basket_items) + len(self.items)
@@ -99,14 +101,14 @@ class Catalogue:
                 found |= (mine == other) & (mine >= 0)
         return found
 
-    def wider(self, numbers: Iterable[int]) -> dict[int, list[int]]:
-        """For each of these items, those that cover one value more."""
+    def wider(self) -> dict[int, list[int]]:
+        """For each range or subset, the items that cover one value more."""
         by_cover = {item.covers: i for i, item in enumerate(self.items, len(self.basket_items)) if item.covers}
-        wider: dict[int, list[int]] = {number: [] for number in numbers}
+        wider: dict[int, list[int]] = {}
         for (source, values), number in by_cover.items():
             for value in values:
-                if (narrower := by_cover.get((source, values - {value}))) in wider:
-                    wider[narrower or 0].append(number)
+                if (narrower := by_cover.get((source, values - {value}))) is not None:
+                    wider.setdefault(narrower, []).append(number)
         return wider
 
     def _site(self, number: int, table: Relation) -> tuple[Hole, View] | None:

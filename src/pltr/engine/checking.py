@@ -19,7 +19,21 @@ from pltr.plan import definitions
 from pltr.plan.binder import Binder
 from pltr.plan.claims import figures_of, holds_a_test, leading_value, leaves, sides_of, tests_of
 from pltr.plan.operators import EPOCH
-from pltr.plan.terms import And, Compare, Const, Dependence, Or, Rows, Summary, Term, Test, apply, conjoin, count, is_whole
+from pltr.plan.terms import (
+    And,
+    Compare,
+    Const,
+    Dependence,
+    Or,
+    Rows,
+    Summary,
+    Term,
+    Test,
+    apply,
+    conjoin,
+    count,
+    is_whole,
+)
 from pltr.plan.values import CELLS, AttributeRule, Fourfold, Value, View, described
 from pltr.results import sentences
 from pltr.results.rule import RankRule, Rule
@@ -198,6 +212,8 @@ def _sidedness(claim: Term, contrast: Contrast | None) -> str:
     if not holds_a_test(claim):
         return ""
     if contrast:
-        return "two-sided" if isinstance(claim, Or) else "two one-sided tests" if isinstance(claim, And) else "one-sided"
+        return (
+            "two-sided" if isinstance(claim, Or) else "two one-sided tests" if isinstance(claim, And) else "one-sided"
+        )
     tested = [leaf for leaf in leaves(claim) if holds_a_test(leaf)]
     return "combined" if len(tested) > 1 else "two-sided" if isinstance(tested[0], Dependence) else "one-sided"

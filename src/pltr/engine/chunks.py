@@ -1,6 +1,6 @@
 """Candidates of a search, as arrays of item numbers."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -48,11 +48,18 @@ class Chunk:
     def take(self, rows: Ints) -> "Chunk":
         shuffle = None if self.shuffle is None else self.shuffle[rows]
         taken = Chunk({name: filling.take(rows) for name, filling in self.fillings.items()}, len(rows), shuffle)
-        taken.memo = {key: sums if len(sums) != self.size else sums.take(rows, axis=0) for key, sums in self.memo.items()}
+        taken.memo = {key: sums.take(rows, axis=0) for key, sums in self.memo.items()}
         return taken
 
     def where(self, mask: Array) -> "Chunk":
         return self if mask.all() else self.take(np.flatnonzero(np.broadcast_to(mask, self.size)))
+
+    def pieces(self, size: int) -> Iterator["Chunk"]:
+        if self.size <= size:
+            yield self
+            return
+        for start in range(0, self.size, size):
+            yield self.take(np.arange(start, min(start + size, self.size)))
 
     def but(self, fillings: Mapping[str, Filling]) -> "Chunk":
         changed = Chunk({**self.fillings, **fillings}, self.size, self.shuffle)
@@ -62,13 +69,15 @@ class Chunk:
     def bare(self) -> "Chunk":
         """Without its counts, and without the events of other candidates that only it would keep in memory."""
         fillings = {
-            name: filling if filling.events.reused or filling.events.sums else Filling.of(filling.items)
+            name: filling if filling.events.reused else Filling.of(filling.items)
             for name, filling in self.fillings.items()
         }
         return Chunk(fillings, self.size)
 
     @staticmethod
     def joined(chunks: Sequence["Chunk"]) -> "Chunk":
+        if len(chunks) == 1:
+            return chunks[0]
         fillings = {}
         for name, first in chunks[0].fillings.items():
             parts = [chunk.fillings[name] for chunk in chunks]
@@ -78,12 +87,24 @@ class Chunk:
                 fillings[name] = Filling.of(piled([part.items for part in parts]))
         joined = Chunk(fillings, sum(chunk.size for chunk in chunks))
         for key in chunks[0].memo:
-            if all(len(chunk.memo.get(key, ())) == chunk.size for chunk in chunks):
+            if all(key in chunk.memo for chunk in chunks):
                 joined.memo[key] = np.concatenate([chunk.memo[key] for chunk in chunks])
         return joined
 
 
 NO_HOLES = Chunk({}, 1)
+
+
+def batched(chunks: Iterable[Chunk], least: int) -> Iterator[Chunk]:
+    """Small chunks joined, since each costs some time however few candidates it has."""
+    waiting: list[Chunk] = []
+    for chunk in chunks:
+        waiting += [chunk] if chunk.size else []
+        if sum(each.size for each in waiting) >= least:
+            yield Chunk.joined(waiting)
+            waiting = []
+    if waiting:
+        yield Chunk.joined(waiting)
 
 
 def piled(matrices: Sequence[Ints]) -> Ints:
@@ -97,7 +118,7 @@ def piled(matrices: Sequence[Ints]) -> Ints:
 
 
 def sizes_of(items: Ints) -> Ints:
-    return (items >= 0).sum(axis=1)
+    return sum((column >= 0 for column in items.T), np.zeros(len(items), np.intp))  # a sum along short rows is slow
 
 
 def united(*matrices: Ints) -> Ints:

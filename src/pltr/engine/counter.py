@@ -66,13 +66,17 @@ class ItemCounter(Counter):
         self._tallies: dict[Relation, tuple[Tally, Ints]] = {}
         self._polynomials: dict[tuple[Relation, Term], Polynomial | None] = {}
         self._channels: dict[Summary, Channels] = {}
-        self._totals: dict[Sums, Floats] = {}
+        self._totals: dict[tuple[Relation, Channels], Floats] = {}
         self._conditions: dict[tuple[int, Relation], Term] = {}
-        self._lock = threading.RLock()
+        self._lock, self._events_lock = threading.RLock(), threading.RLock()
 
     def count(self, terms: Sequence[Summary], chunk: Chunk) -> list[Any]:
         self.summariser.count([term for term in terms if not term.holes])
         return [self._counted(term, chunk) if term.holes else self.summariser.count([term])[0] for term in terms]
+
+    def release(self) -> None:
+        """Frees what was made of the rows. It is made again if it is needed."""
+        self._tallies.clear()
 
     # Planning
 
@@ -100,7 +104,9 @@ class ItemCounter(Counter):
         key = table, condition
         if key not in self._polynomials:
             polynomial = expanded(condition)
-            self._polynomials[key] = polynomial and added(*(({self._plain(table, m): n}, 1) for m, n in polynomial.items()))
+            self._polynomials[key] = polynomial and added(
+                *(({self._plain(table, m): n}, 1) for m, n in polynomial.items())
+            )
         return self._polynomials[key]
 
     def _plain(self, table: Relation, monomial: Monomial) -> Monomial:
@@ -122,7 +128,9 @@ class ItemCounter(Counter):
             whole = whole_rows(rows)
             if term.kind == "histogram":
                 values = self._values(whole).tolist()
-                channels = Channels(frozenset(), (), Strata(Bucket(rows.values[0], tuple(values[:-1])), max(len(values), 1)))
+                channels = Channels(
+                    frozenset(), (), Strata(Bucket(rows.values[0], tuple(values[:-1])), max(len(values), 1))
+                )
             else:
                 lanes = () if term.kind == "count" else self.summariser.powers(term.kind, whole)
                 channels = Channels(frozenset(), lanes, rows.strata)
@@ -135,7 +143,13 @@ class ItemCounter(Counter):
 
     def pooled_ranks(self, a: Rows, b: Rows) -> tuple[Summary, Summary] | None:
         """If two sides always split one fixed set of rows, their ranks are a column like any other."""
-        if a.table is not b.table or a.values != b.values or a.values[0].holes or not a.holes or self.tally(a.table).is_remote:
+        if (
+            a.table is not b.table
+            or a.values != b.values
+            or a.values[0].holes
+            or not a.holes
+            or self.tally(a.table).is_remote
+        ):
             return None
         first, second = (self.polynomial(a.table, side.condition) for side in (a, b))
         if first is None or second is None or len(pooled := added((first, 1), (second, 1))) != 1:
@@ -153,7 +167,12 @@ class ItemCounter(Counter):
         if channels is None:
             return self._gathered(term, chunk)
         parts = [
-            (self._sums(Sums(rows.table, monomial.true, monomial.known, channels._replace(mask=monomial.fixed)), chunk), n)
+            (
+                self._sums(
+                    Sums(rows.table, monomial.true, monomial.known, channels._replace(mask=monomial.fixed)), chunk
+                ),
+                n,
+            )
             for monomial, n in (self.polynomial(rows.table, rows.condition) or {}).items()
         ]
         sums = _signed_sum(parts) if parts else np.zeros((1, *channels.shape))
@@ -185,22 +204,31 @@ class ItemCounter(Counter):
     def _sums(self, name: Sums, chunk: Chunk) -> Floats:
         holes = name.true | name.known
         if not holes:
-            if name not in self._totals:
-                self._totals[name] = self.tally(name.table).sums(np.full((1, 1), -1, np.int32), name.channels)
-            return self._totals[name]
+            return self.total(name.table, name.channels)
         if name.key not in chunk.memo:
             sums = self._of_events(name, chunk) if len(holes) == 1 else None
             remember(chunk, name, self._of_sets(self.sets(name, chunk), name) if sums is None else sums)
         return chunk.memo[name.key]
+
+    def total(self, table: Relation, channels: Channels) -> Floats:
+        if (table, channels) not in self._totals:
+            self._totals[table, channels] = self.tally(table).sums(np.full((1, 1), -1, np.int32), channels)
+        return self._totals[table, channels]
 
     def _of_events(self, name: Sums, chunk: Chunk) -> Floats | None:
         """Sums of one hole, if they are kept with its list of events."""
         [hole] = name.true | name.known
         events, ids = chunk.fillings[hole]
         key = events_key(name.table, name.channels, true=bool(name.true), known=bool(name.known))
-        if key not in events.sums and events.reused and len(events.items) * np.prod(name.channels.shape) <= 32 * MAX_CELLS:
+        if (
+            key not in events.sums
+            and events.reused
+            and len(events.items) * np.prod(name.channels.shape) <= 32 * MAX_CELLS
+        ):
             every = Chunk({hole: chunk.fillings[hole]._replace(ids=np.arange(len(events.items)))}, len(events.items))
-            events.sums[key] = self._of_sets(self.sets(name, every), name)
+            with self._events_lock:
+                if key not in events.sums:
+                    events.sums[key] = self._of_sets(self.sets(name, every), name)
         return events.sums[key].take(ids, axis=0) if key in events.sums else None
 
     def sets(self, name: Sums, chunk: Chunk) -> Ints:

@@ -108,7 +108,11 @@ class Evaluator(ABC):
                 return np.array([*table, gap_of(term)]).take(self.value(operand))
             case Choice(condition, then, otherwise):
                 known = self.known(condition)
-                rest = self.value(otherwise) if known is EVERYWHERE else np.where(known, self.value(otherwise), gap_of(term))
+                rest = (
+                    self.value(otherwise)
+                    if known is EVERYWHERE
+                    else np.where(known, self.value(otherwise), gap_of(term))
+                )
                 return np.where(self.true(condition), self.value(then), rest)
             case Condition():
                 true, known = self.true(term), self.known(term)

@@ -36,8 +36,11 @@ class DataHost:
         return Checker(self.counter, binder).result(node, value)
 
     def search(self, binder: Binder, node: tree.Find) -> View:
-        from pltr.engine.finding import find  # only a search pays for loading the kernels
+        from pltr.engine.search.confirming import find_and_confirm  # only a search pays for loading the kernels
+        from pltr.engine.search.finding import find
 
         host = DataHost(run_using(binder, node.options))
-        answers = find(binder.but(host=host), host.counter.summariser, node)
+        answers = (find_and_confirm if host.run.settings.holdout else find)(
+            binder.but(host=host), host.counter.summariser, node
+        )
         return View(answers.relation, "the answers", result=answers)

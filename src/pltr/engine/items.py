@@ -108,7 +108,10 @@ class Source:
             return self._values(written, term, histogram)
         if kind is Kind.BOOLEAN or (isinstance(written, tree.Name) and inside.is_condition(self.view, term)):
             facet = condition_facet(inside.condition(source))
-            return [Item(written, self.columns, facet, 1, 1), Item(tree.Unary("not", written), self.columns, facet, 0, 0)]
+            return [
+                Item(written, self.columns, facet, 1, 1),
+                Item(tree.Unary("not", written), self.columns, facet, 0, 0),
+            ]
         if kind is Kind.ORDERED or (kind is Kind.NUMBER and len(histogram.values) <= FEW_VALUES):
             return self._runs_of_values(written, term, histogram)
         return self._runs_of_bins(binning.quantile_bins(written, term, histogram, binning.DEFAULT_BINS))

@@ -33,7 +33,12 @@ from pltr.stats.comparison import Comparison
 from pltr.stats.independence import Independence
 
 UNDEFINED = np.full(1, np.nan)
-_SUMMARY_FOR: dict[str, SummaryKind] = {"median": "histogram", "min": "extremes", "max": "extremes", "pearson": "co_moments"}
+_SUMMARY_FOR: dict[str, SummaryKind] = {
+    "median": "histogram",
+    "min": "extremes",
+    "max": "extremes",
+    "pearson": "co_moments",
+}
 _AGGREGATE_FIELDS = {"sum": "total", "min": "least", "max": "greatest", "pearson": "r"}
 _MIRRORED = {"n_left": "n_right", "n_right": "n_left", "left": "right", "right": "left", "low": "high", "high": "low"}
 _NEGATED_IN_A_MIRROR = ("effect", "low", "high", "statistic", "crude")
@@ -71,6 +76,17 @@ class Judge(Evaluator):
 
     def full(self, values: Array) -> Array:
         return values if len(values) == self.chunk.size else np.repeat(values[:1], self.chunk.size)
+
+    def where(self, mask: Mask) -> "Judge":
+        """For some of the candidates. What is counted, and the tails, need not be found again."""
+        if mask.all():
+            return self
+        rows = np.flatnonzero(self.full(mask))
+        narrowed = Judge(
+            self.counter, self.chunk.take(rows), self.log_p_adj if len(self.log_p_adj) == 1 else self.log_p_adj[rows]
+        )
+        narrowed._log_p = {key: log_p if len(log_p) == 1 else log_p[rows] for key, log_p in self._log_p.items()}
+        return narrowed
 
     def leaf(self, term: Term) -> Array:
         match term:
@@ -116,6 +132,9 @@ class Judge(Evaluator):
 
     def log_p(self, claim: Term, exact_below: float = 1.0) -> Floats:
         """A p that is plainly above `exact_below` may be given as 1."""
+        rough = self._log_p.get((claim, self.alpha))
+        if rough is not None and exact_below == 1 and self.passes(rough).all():
+            return rough
         if (log_p := self._log_p.get((claim, 1.0), self._log_p.get((claim, exact_below)))) is None:
             match claim:
                 case Test(sides, sign):

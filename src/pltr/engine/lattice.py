@@ -50,10 +50,14 @@ def too_many(run: Run, size: str) -> Error:
 
 def _check_size(sets: int, width: int) -> None:
     if sets * (width + 4) > MAX_LATTICE_CELLS:
-        raise Error(f"more than {sets:,} item sets reach the floor, too many to hold", "raise the support or lower a size")
+        raise Error(
+            f"more than {sets:,} item sets reach the floor, too many to hold", "raise the support or lower a size"
+        )
 
 
-def grow(catalogue: Catalogue, limits: Limits, counting: Counting, batch: int, threads: int, run: Run) -> Iterator[Level]:
+def grow(
+    catalogue: Catalogue, limits: Limits, counting: Counting, batch: int, threads: int, run: Run
+) -> Iterator[Level]:
     """The frequent sets, in pieces. Each is a prefix joined with the last item of a later set that shares it."""
     singles = limits.items[:, None].astype(np.int32)
     frequent, sums = counting(singles)
@@ -160,7 +164,7 @@ class Lattice(Events):
 
     def __init__(self, levels: Sequence[Level]) -> None:
         _check_size(sum(len(level.sets) for level in levels), len(levels))
-        super().__init__(piled([np.full((1, 1), -1), *(level.sets for level in levels)]))
+        super().__init__(piled([np.full((1, 1), -1), *(level.sets for level in levels)]), reused=True)
         self.starts = np.cumsum([0, 1, *(len(level.sets) for level in levels)]).tolist()
         parents = [start + level.parents for start, level in zip(self.starts, levels, strict=False)]
         self._parent = np.concatenate([[0], *parents], dtype=np.int32, casting="unsafe")

@@ -106,7 +106,9 @@ class PairCounter:
                 counts[b""] = _ordered_pairs(len(table.table), sources, targets) if statistic == "pairs" else 0
             wanted = sets[list(new.values())]
             if statistic == "pairs":
-                counts.update(zip(new, table.ranked.pairs(wanted, sources, targets).tolist() if new else (), strict=True))
+                counts.update(
+                    zip(new, table.ranked.pairs(wanted, sources, targets).tolist() if new else (), strict=True)
+                )
             else:
                 for name, sums in zip(("spread", "squared spread"), table.ranked.spreads(wanted, sources), strict=True):
                     self._counts[table.table, name, first, second].update(zip(new, sums.tolist(), strict=True))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _FEW_SETS = 4  # more than these make a search, which is better off with the kernels
 _PLAIN_COMPARISONS = 100_000_000  # what numpy may do for one table, in a small part of the time that numba loads in
 _PIECE = 1 << 18  # numbers that numpy handles in one go
-_MANY_ROWS = 50_000  # from here on a sort deserves a thread, and a count costs 20 times a spread or more
+MANY_ROWS = 50_000  # from here on a sort deserves a thread, and a count costs 20 times a spread or more
 
 
 class RankedAttributes:
@@ -33,7 +33,6 @@ class RankedAttributes:
         self._rows = len(columns[0]) if len(columns) else 0
         self._rankings: dict[int, Ranking] = {}
         self._comparisons_left = _PLAIN_COMPARISONS
-        self.pairs_are_dear = self._rows >= _MANY_ROWS  # so much so that a bound from `spreads` is worth trying first
 
     def pairs(self, sets: Ints, first: Mask | None = None, second: Mask | None = None) -> NDArray[np.int64]:
         """For each set, the pairs of rows, from `first` to `second`, along which all of it moves strictly its way."""
@@ -86,7 +85,7 @@ class RankedAttributes:
                 self._direction(code)
 
         new = sorted({code >> 1 for code in codes} - self._rankings.keys())
-        ranked = self._run.map(rank, new, interruptible=True) if self._rows >= _MANY_ROWS else map(rank, new)
+        ranked = self._run.map(rank, new, interruptible=True) if self._rows >= MANY_ROWS else map(rank, new)
         for done, _ in enumerate(ranked, 1):
             self._run.progress("ranking", done, len(new))
 

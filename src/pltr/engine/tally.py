@@ -45,7 +45,7 @@ class Weights:
     def __init__(self, mask: Mask, lanes: Floats | None, strata: Ints, shape: tuple[int, int]) -> None:
         self.mask, self.lanes, self.strata, self.shape = mask, lanes, strata, shape
         self.rows = mask.nonzero()[0].astype(np.uint32)
-        self.bits = _packed(mask)
+        self.bits = packed(mask)
 
     @classmethod
     def of(cls, channels: Channels, evaluator: RowEvaluator) -> "Weights":
@@ -61,16 +61,22 @@ class Weights:
     def total(self) -> Floats:
         size, width = self.shape
         if size == 1:
-            return self.lanes.sum(axis=0, where=self.mask[:, None])[None, :width] if self.lanes is not None else np.full((1, 1), len(self.rows), np.float64)
+            return (
+                self.lanes.sum(axis=0, where=self.mask[:, None])[None, :width]
+                if self.lanes is not None
+                else np.full((1, 1), len(self.rows), np.float64)
+            )
         columns = [None] if self.lanes is None else self.lanes[self.rows, :width].T
-        return np.stack([np.bincount(self.strata[self.rows], column, size) for column in columns], axis=1, dtype=np.float64)
+        return np.stack(
+            [np.bincount(self.strata[self.rows], column, size) for column in columns], axis=1, dtype=np.float64
+        )
 
 
 def padded(lanes: int) -> int:
     return -(-lanes // LANES) * LANES
 
 
-def _packed(mask: Mask) -> Array:
+def packed(mask: Mask) -> Array:
     words = np.zeros(-(-len(mask) // 64), np.uint64)
     words.view(np.uint8)[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
     return words
@@ -106,7 +112,9 @@ class Tally:
         def codes(term: Term) -> Array:
             levels = RowEvaluator(self.table).full(term)
             kind = np.uint16 if self.levels.max() < 2**16 - 1 else np.uint32
-            return np.add(np.fmax(levels, -1) if levels.dtype.kind == "f" else levels, kind(1), dtype=np.int32, casting="unsafe").astype(kind)
+            return np.add(
+                np.fmax(levels, -1) if levels.dtype.kind == "f" else levels, kind(1), dtype=np.int32, casting="unsafe"
+            ).astype(kind)
 
         found: list[Array] = self._once("facets", lambda: [codes(facet.term) for facet in self.layout.facets])
         return found
@@ -114,7 +122,9 @@ class Tally:
     def gaps(self) -> Mask:
         """For each facet, whether it is unknown in any row."""
         facets = zip(self._facet_codes(), self.layout.facets, strict=True)
-        return np.array([codes.min(initial=1) == 0 or facet.known_levels < facet.levels for codes, facet in facets], bool)
+        return np.array(
+            [codes.min(initial=1) == 0 or facet.known_levels < facet.levels for codes, facet in facets], bool
+        )
 
     def sums(self, sets: Ints, channels: Channels) -> Floats:
         """For each set, stratum and lane. Sets that share a prefix should stand together."""
@@ -183,16 +193,27 @@ class Tally:
     def _bits_fit(self) -> bool:
         return len(self.layout.ranges) * self._words * 8 <= MAX_BIT_BYTES
 
-    def _by_bits(self, sets: Ints, weights: Weights) -> Floats:
+    def row_bits(self, sets: Ints, channels: Channels) -> Array:
+        """For each set, a bit for each of its rows."""
+        bits, slots = self._item_bits(sets)
+        rows = np.tile(self.weights(channels).bits, (len(sets), 1))
+        for column in slots.T:
+            rows &= bits[np.where(column < 0, slots[:, 0], column)]
+        return rows
+
+    def _item_bits(self, sets: Ints) -> tuple[Array, Ints]:
+        """Rows of bits, and the sets in terms of those."""
         if self._bits_fit:
-            bits, slots = self._kept_bits(sets), sets
-        else:
-            items, slots = np.unique(sets, return_inverse=True)
-            if len(items) * self._words * 8 > MAX_BIT_BYTES // 8 and len(sets) > 1:
-                return np.concatenate([self._by_bits(half, weights) for half in np.array_split(sets, 2)])
-            bits = np.zeros((len(items), self._words), np.uint64)
-            self._mark(bits, np.flatnonzero(items >= 0), items[items >= 0])
-            slots = np.where(sets < 0, -1, slots.reshape(sets.shape)).astype(np.int32)
+            return self._kept_bits(sets), sets
+        items, slots = np.unique(sets, return_inverse=True)
+        bits = np.zeros((len(items), self._words), np.uint64)
+        self._mark(bits, np.flatnonzero(items >= 0), items[items >= 0])
+        return bits, np.where(sets < 0, -1, slots.reshape(sets.shape)).astype(np.int32)
+
+    def _by_bits(self, sets: Ints, weights: Weights) -> Floats:
+        if not self._bits_fit and len(sets) > 1 and len(np.unique(sets)) * self._words * 8 > MAX_BIT_BYTES // 8:
+            return np.concatenate([self._by_bits(half, weights) for half in np.array_split(sets, 2)])
+        bits, slots = self._item_bits(sets)
         lanes = np.zeros((0, 1)) if weights.lanes is None else weights.lanes
         sums = np.zeros((len(sets), weights.shape[0], lanes.shape[1]))
         bit_sums(bits, weights.bits, slots, lanes, weights.strata, sums, self.run.stop)
@@ -217,6 +238,8 @@ class Tally:
             row_of = np.full(len(self.table.items) + 1, -1, np.int32)
             row_of[self.layout.basket_items[items[in_baskets]]] = rows[in_baskets]
             set_bits(self.table.offsets, self.table.entries, row_of, bits)
-        for row, (facet, first, last) in zip(rows[~in_baskets], self.layout.ranges[items[~in_baskets]].tolist(), strict=True):
+        for row, (facet, first, last) in zip(
+            rows[~in_baskets], self.layout.ranges[items[~in_baskets]].tolist(), strict=True
+        ):
             codes = self._facet_codes()[facet]
-            bits[row] = _packed(codes == first if first == last else (codes >= first) & (codes <= last))
+            bits[row] = packed(codes == first if first == last else (codes >= first) & (codes <= last))

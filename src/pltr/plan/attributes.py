@@ -79,7 +79,9 @@ def supp_tau(binder: "Binder", arguments: tree.Arguments) -> Term:
     return support_of(_pairs(binder, _set(binder, arguments.listed[0]).members))
 
 
-@function("expected_tau([x...])", "attributes", "supp_tau if the attributes were independent.", "expected_tau([age, bp])")
+@function(
+    "expected_tau([x...])", "attributes", "supp_tau if the attributes were independent.", "expected_tau([age, bp])"
+)
 def expected_tau(binder: "Binder", arguments: tree.Arguments) -> Value:
     return expected(supp_tau(binder, arguments)) or GAP
 
@@ -95,9 +97,13 @@ def expected(support: Term) -> Term | None:
 def _rank_support(binder: "Binder", arguments: tree.Arguments, power: int) -> Value:
     if binder.place.versus:
         raise Error("only supp_tau and rules work with versus", "ranks belong to one relation")
-    view, attributes = binder.table(), _set(binder, arguments.listed[0]).members
-    spread = Pairs("spread" if power == 1 else "squared spread", view.table, view.condition, view.condition, attributes)
-    return apply("-", 1, apply("/", spread, apply("*", view.count(), apply("^", apply("-", view.count(), 1), power))))
+    return spread_support(_pairs(binder, _set(binder, arguments.listed[0]).members), power)
+
+
+def spread_support(pairs: Pairs, power: int) -> Term:
+    """supp_F (power 1) or supp_rho of the same attributes and rows."""
+    spread, n = replace(pairs, statistic="spread" if power == 1 else "squared spread"), count(pairs.table, pairs.first)
+    return apply("-", 1, apply("/", spread, apply("*", n, apply("^", apply("-", n, 1), power))))
 
 
 @function("supp_F([x...])", "attributes", "1 less the mean spread of a row's ranks, as a share.", "supp_F([age, bp])")

@@ -178,7 +178,11 @@ class Binder:
         view = binder.rows
         if view and isinstance(node, tree.Hole) and node.name not in self.found.filled:
             return binder.hole(node, view, is_attributes=False)
-        if isinstance(node, tree.Literal) and not isinstance(node.value, bool) and (view or isinstance(node.value, str)):
+        if (
+            isinstance(node, tree.Literal)
+            and not isinstance(node.value, bool)
+            and (view or isinstance(node.value, str))
+        ):
             node = tree.Name(str(node.value), quoted=True, span=node.span)  # an item of a basket
         value = binder.bind(node)
         if view and isinstance(value, str):

@@ -89,7 +89,11 @@ def _only_for_items(_binder: "Binder", _arguments: tree.Arguments) -> Value:
 _EXAMPLE = "find R(?c)[bp] >*mean R(not ?c)[bp] with ?c from {{{}}}"
 for _signature, _help, _source in (
     ("bins(x[, k])", "Runs of k bins with equal numbers of rows. After given, the bins themselves.", "bins(age, 4)"),
-    ("cuts(x, cut...)", "Runs of the bins between your own cuts. After given, the bins themselves.", "cuts(bmi, 25, 30)"),
+    (
+        "cuts(x, cut...)",
+        "Runs of the bins between your own cuts. After given, the bins themselves.",
+        "cuts(bmi, 25, 30)",
+    ),
     ("values(x)", "The item x = v for each value, for numbers that are codes.", "values(round(age / 20))"),
     ("subsets(x, k)", "The item x is in {...} for each set of up to k values.", "subsets(region, 2)"),
 ):

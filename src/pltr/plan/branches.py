@@ -44,6 +44,7 @@ class Branch:
     rule: Fourfold | AttributeRule | None = None
     association: Association | None = None
     corrected: bool = False
+    again: tree.Node = field(default_factory=tree.Node)  # the search that `confirm` runs on given candidates
     figures: dict[str, Term] = field(default_factory=dict)
     key: Key = field(default_factory=lambda: Key(ALWAYS, True))
 

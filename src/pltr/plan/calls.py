@@ -37,7 +37,9 @@ def bind(binder: "Binder", node: tree.Call) -> Value:
         return definitions.call(binder, definition, arguments)
     if name in CELL_NAMES:
         return definitions.call_measure(binder, name, arguments)
-    if binder.redirect or not (match := nearest(name, [*FUNCTIONS, *scope.functions, *scope.definitions, *library()], 0.7)):
+    if binder.redirect or not (
+        match := nearest(name, [*FUNCTIONS, *scope.functions, *scope.definitions, *library()], 0.7)
+    ):
         return relations.select(binder, binder.relation(callee), arguments)
     raise Error(f"there is no function or table {name}", f"did you mean {match}?", callee.span)
 
@@ -73,7 +75,10 @@ def _expanded(binder: "Binder", arguments: tree.Arguments) -> tuple["Binder", tr
             case tree.Spread(operand):
                 members = _members(binder, operand)
             case tree.Generator(body, variable, over):
-                members = [binder.but(locals={**binder.locals, variable: each}).deferred(body) for each in _members(binder, over)]
+                members = [
+                    binder.but(locals={**binder.locals, variable: each}).deferred(body)
+                    for each in _members(binder, over)
+                ]
             case _:
                 return [node]
         fresh = {f" {len(names) + i}": member for i, member in enumerate(members)}

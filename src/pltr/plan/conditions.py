@@ -116,7 +116,9 @@ def _least_rows(branch: Branch) -> list[Term]:
 def _own_floors(branch: Branch, floors: list[Floor]) -> list[Floor]:
     """For each hole, the count that its event must reach alone."""
     if association := branch.association:
-        bounds = (bound_of(branch.binder, part) for part in and_parts(association.claim)[: len(association.contexts) or 1])
+        bounds = (
+            bound_of(branch.binder, part) for part in and_parts(association.claim)[: len(association.contexts) or 1]
+        )
         floors = [floor for bound in bounds if bound for floor in floors_of(branch.binder, bound)] or floors
     own = []
     for name, hole in branch.holes.items():

@@ -7,7 +7,21 @@ from typing import TYPE_CHECKING, NamedTuple
 from pltr.errors import Error, suggest
 from pltr.plan import binning, operators, relations
 from pltr.plan.claims import negate, tests_of
-from pltr.plan.terms import Bucket, Compare, Const, Recode, Rows, Sides, Strata, Term, Test, apply, conjoin, disjoin, known
+from pltr.plan.terms import (
+    Bucket,
+    Compare,
+    Const,
+    Recode,
+    Rows,
+    Sides,
+    Strata,
+    Term,
+    Test,
+    apply,
+    conjoin,
+    disjoin,
+    known,
+)
 from pltr.plan.values import Value, View
 from pltr.stats.predicates import FND, MEAN, PROBABILITY, RANK, Predicate
 from pltr.syntax import tree
@@ -107,7 +121,9 @@ def _tested(binder: "Binder", predicate: Predicate, view: View, name: str, term:
     if predicate.takes == "one condition":
         if not binder.is_condition(view, term):
             example = f'= "{term.type.labels[0]}"' if len(term.type.levels) else "> 0"
-            raise Error(f"{predicate.name} takes a condition, and {name} is none", f"project one, as in [{name} {example}]")
+            raise Error(
+                f"{predicate.name} takes a condition, and {name} is none", f"project one, as in [{name} {example}]"
+            )
         binder.default_to_single(term)
         return term if term.type.kind is Kind.BOOLEAN else Compare("=", term, Const(1), exact=True)
     if predicate is RANK and term.type.kind is Kind.DATE:

@@ -107,7 +107,16 @@ def _association(binder: "Binder", body: "Binder", definition: Definition, argum
     words = tuple(map(binder.spelled, arguments.listed)), tuple(map(binder.spelled, arguments.subjects))
     binder.found.associations.append(
         Association(
-            uda.name, claim, support, strength, view, tuple(contexts), tuple(subjects), uda.symmetric, words, definition.help
+            uda.name,
+            claim,
+            support,
+            strength,
+            view,
+            tuple(contexts),
+            tuple(subjects),
+            uda.symmetric,
+            words,
+            definition.help,
         )
     )
     return claim

@@ -43,7 +43,9 @@ class Floor(NamedTuple):
 
     @classmethod
     def of(cls, rows: Rows, least: float) -> "Floor":
-        return cls(rows.table, true_holes(rows.condition), fixed_part(rows.condition), max(1, math.ceil(min(least, 1e18))))
+        return cls(
+            rows.table, true_holes(rows.condition), fixed_part(rows.condition), max(1, math.ceil(min(least, 1e18)))
+        )
 
 
 class Bound(NamedTuple):

@@ -49,7 +49,9 @@ def resolve(binder: "Binder", node: tree.Name) -> Value:
         case View():
             return binder.relation(node)
         case list():
-            raise Error(f"{node.name} stands for several events", f"spread it as {node.name}..., or run over it with for")
+            raise Error(
+                f"{node.name} stands for several events", f"spread it as {node.name}..., or run over it with for"
+            )
         case None:
             pass
         case _:

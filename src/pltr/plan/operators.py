@@ -126,7 +126,9 @@ def _compare(
         if kinds[0] is Kind.DATE:
             raise Error(f"{label} is a date", 'compare it with ISO text, such as "2024-02-01"', left_node.span)
         left, right = as_number(binder, left, left_node), as_number(binder, right, right_node)
-    return Compare(operator, left, right, exact=binder.rows is not None and not _is_figure(binder, left_node, right_node))
+    return Compare(
+        operator, left, right, exact=binder.rows is not None and not _is_figure(binder, left_node, right_node)
+    )
 
 
 def _is_figure(binder: "Binder", *nodes: tree.Node) -> bool:

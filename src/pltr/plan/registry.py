@@ -40,7 +40,9 @@ class Function(NamedTuple):
         options = [option.partition("=")[0].strip() for option in named.split(",") if option]
         for option in arguments.options:
             if option.name not in options:
-                raise Error(f"{self.name} has no option {option.name}", suggest(option.name, options, "options") or hint)
+                raise Error(
+                    f"{self.name} has no option {option.name}", suggest(option.name, options, "options") or hint
+                )
 
 
 FUNCTIONS: dict[str, Function] = {}

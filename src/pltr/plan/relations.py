@@ -55,7 +55,9 @@ def is_relation(binder: "Binder", node: tree.Node) -> bool:
             return True
         case tree.Call(tree.Name(name), _) if not isinstance(binder.scope.get(name), View):
             if definition := binder.scope.definition(name):
-                return definition.keyword == "define" and is_relation(binder.opened(binder.deferred(node)), definition.node.body)
+                return definition.keyword == "define" and is_relation(
+                    binder.opened(binder.deferred(node)), definition.node.body
+                )
             return name in binder.locals or (name in FUNCTIONS and FUNCTIONS[name].group == "relations")
         case tree.Call():
             return True
@@ -148,5 +150,7 @@ def implied(binder: "Binder") -> View:
     if not tables and (sites := [use.sites[0] for use in binder.found.holes.values()]):
         return replace(sites[0].origin or sites[0])
     if candidates := sorted(tables or scope.tables()):
-        raise Error("it is not clear which table this is about", f"end the formula with in {' or in '.join(candidates)}")
+        raise Error(
+            "it is not clear which table this is about", f"end the formula with in {' or in '.join(candidates)}"
+        )
     raise UnknownTable("no table is loaded", 'load R from "file.csv"')

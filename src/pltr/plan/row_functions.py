@@ -36,9 +36,17 @@ for _signature, _help, _example in (
     ("sqrt(x)", "The square root.", "R[sqrt(bmi)]"),
     ("log(x)", "The natural logarithm.", "R[log(bp)]"),
     ("exp(x)", "e to the power x.", "exp(1)"),
-    ("round(x[, digits])", "The nearest whole number, or to so many digits; a half goes to the even one.", "R[round(bmi)]"),
+    (
+        "round(x[, digits])",
+        "The nearest whole number, or to so many digits; a half goes to the even one.",
+        "R[round(bmi)]",
+    ),
     ("floor(x)", "The largest whole number that is not above x.", "R[floor(age / 10) as decade]"),
-    ("hypergeometric_tail(a, b, c, d)", "Fisher's exact p for a first cell of at least a.", "hypergeometric_tail(8, 2, 1, 5)"),
+    (
+        "hypergeometric_tail(a, b, c, d)",
+        "Fisher's exact p for a first cell of at least a.",
+        "hypergeometric_tail(8, 2, 1, 5)",
+    ),
     (
         "hypergeometric_quantile(p, a, b, c, d)",
         "The least first cell that the share p of independent tables with these margins do not exceed.",
@@ -119,17 +127,29 @@ def ordered(binder: "Binder", arguments: tree.Arguments) -> Value:
     return Recode(term, codes, of_type=ColumnType(Kind.ORDERED, levels))
 
 
-@function("product(x...)", "rows", "The product of numbers, or over a generator.", "product(P(e) for e in {smoker, bp > 140})")
+@function(
+    "product(x...)", "rows", "The product of numbers, or over a generator.", "product(P(e) for e in {smoker, bp > 140})"
+)
 def product(binder: "Binder", arguments: tree.Arguments) -> Value:
     return reduce(partial(apply, "*"), map(binder.number, arguments.listed))
 
 
-@function("all(claim...)", "rows", "Joins claims, or those of a generator, by and.", "all(P(e) > 1% for e in {smoker, bp > 140})")
+@function(
+    "all(claim...)",
+    "rows",
+    "Joins claims, or those of a generator, by and.",
+    "all(P(e) > 1% for e in {smoker, bp > 140})",
+)
 def every(binder: "Binder", arguments: tree.Arguments) -> Value:
     return conjoin(*map(binder.condition, arguments.listed))
 
 
-@function("any(claim...)", "rows", "Joins claims, or those of a generator, by or.", "any(P(e) > 1% for e in {smoker, bp > 140})")
+@function(
+    "any(claim...)",
+    "rows",
+    "Joins claims, or those of a generator, by or.",
+    "any(P(e) > 1% for e in {smoker, bp > 140})",
+)
 def some(binder: "Binder", arguments: tree.Arguments) -> Value:
     return disjoin(*map(binder.condition, arguments.listed))
 

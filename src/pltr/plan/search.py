@@ -80,7 +80,9 @@ def _written_out(node: Any, names: Mapping[str, list[str]]) -> Any:
     node = node.map_children(lambda child: _written_out(child, names))
     if not isinstance(node, tree.Arguments):
         return node
-    lists = (tuple(each for part in parts for each in several(part)) for parts in (node.listed, node.given, node.subjects))
+    lists = (
+        tuple(each for part in parts for each in several(part)) for parts in (node.listed, node.given, node.subjects)
+    )
     return tree.Arguments(*lists, node.options, span=node.span)  # type: ignore[arg-type, call-arg]
 
 
@@ -155,6 +157,10 @@ def _branch(binder: Binder, node: tree.Find, formula: tree.Formula, value: Value
     read = frozenset(found.reads | {choice.name for choice in found.filled.values() if isinstance(choice, tree.Name)})
     branch = Branch(binder, template, form, claim, holes, filled, read, rule, association)
     branch.corrected = holds_a_test(claim) and binder.host.run.settings.correction != "none"
+    again = binder.spelled(
+        replace(node, formula=tree.Literal(True), ranges=(), keep=(), top=None, options=()), alone=True
+    )
+    branch.again = replace(again, formula=template, where=None if holds_a_test(claim) else again.where)
     _note_sharing(branch)
     clauses = _add_figures(branch, node)
     with placed(node.where or node):

@@ -48,7 +48,9 @@ def _reduction(name: str, operation: str, binder: "Binder", arguments: tree.Argu
 
 
 for _name, _help in ("mean", "The mean"), ("median", "The median"), ("sd", "The sample standard deviation"):
-    function(f"{_name}(R[x])", "summaries", f"{_help}, without the gaps.", f"{_name}(R[bp])")(partial(_aggregate, _name))
+    function(f"{_name}(R[x])", "summaries", f"{_help}, without the gaps.", f"{_name}(R[bp])")(
+        partial(_aggregate, _name)
+    )
 
 for _name, _operation, _help in ("sum", "+", "The sum"), ("min", "min", "The least"), ("max", "max", "The greatest"):
     _help += " of a column, without the gaps; or of several numbers, or over a generator."

@@ -54,7 +54,7 @@ class Account:
     before_top: int | None  # the number of answers, if `top` cut them and it is known
     defaults: tuple[str, ...]  # the defaults that limited the search
     remarks: tuple[str, ...]  # what came closest, a dominating column, how a `uda` is read
-    view: View  # the relation that was searched
+    view: View | None  # the relation that was searched
     uda: tuple[str, int] | None = None  # its name, and how many of the holes are contexts
     attribute_sets: Callable[[int], str] | None = None  # the sentence of the answer in this row
 

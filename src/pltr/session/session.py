@@ -91,7 +91,9 @@ class Session(State):
         """Runs a script, whose paths are relative to `folder`. With `dry` it is only checked."""
         return self._steps(source, folder, dry, [], 0)
 
-    def _steps(self, source: Source, folder: Path | None, dry: bool, included: list[Path], depth: int) -> Iterator[Step]:
+    def _steps(
+        self, source: Source, folder: Path | None, dry: bool, included: list[Path], depth: int
+    ) -> Iterator[Step]:
         with _guarded(None):
             statements = parse(source)
         for node in statements:

@@ -86,7 +86,10 @@ def _expression(node: tree.Node) -> tuple[Level, str] | None:
             return Level.SIGNED, operator + show(operand, Level.SIGNED)
         case tree.Binary(operator, left, right):
             level, left_needs, right_needs = _BINARY[operator]
-            return level, f"{show(left, left_needs)}{'^' if operator == '^' else f' {operator} '}{show(right, right_needs)}"
+            return (
+                level,
+                f"{show(left, left_needs)}{'^' if operator == '^' else f' {operator} '}{show(right, right_needs)}",
+            )
         case tree.Logic(operator, parts):
             level = Level.AND if operator == "and" else Level.OR
             return level, f" {operator} ".join(show(part, Level(level + 1)) for part in parts)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+
 from pltr.arrays import Array
 from pltr.run import Run
 from pltr.tables.column import Column, ColumnType, Doubt
@@ -62,6 +64,11 @@ class Relation:
         n_rows = len(range(len(self))[rows]) if isinstance(rows, slice) else len(rows)
         columns = {name: partial(self._taken, name, rows) for name in self._columns}
         return Relation(columns, n_rows, hidden=self.hidden)
+
+    def split(self, share: float, random: np.random.Generator) -> tuple["Relation", "Relation"]:
+        """The other rows, and a random share of them."""
+        is_drawn = random.permutation(len(self)) < round(share * len(self))
+        return self.take(np.flatnonzero(~is_drawn)), self.take(np.flatnonzero(is_drawn))
 
     def _taken(self, name: str, rows: Array | slice) -> Column:
         return self.column(name).take(rows)

@@ -56,7 +56,16 @@ def _with_room(array: Ints, needed: int) -> Ints:
 
 @kernel
 def deliver(
-    stream: Ints, places: Ints, starts: Ints, roots: Ints, floor: int, most: int, costs: Ints, budget: int, limit: int, stop: Array
+    stream: Ints,
+    places: Ints,
+    starts: Ints,
+    roots: Ints,
+    floor: int,
+    most: int,
+    costs: Ints,
+    budget: int,
+    limit: int,
+    stop: Array,
 ) -> Ints:
     """The frequent sets that begin with a root, depth first, as rows of (size, last item, count).
 

@@ -21,7 +21,9 @@ def _add_lanes(_context: Any, target: Any, _at: Any, source: Any, _start: Any) -
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(ir.DoubleType(), LANES)
         into, out_of = (
-            builder.bitcast(builder.gep(context.make_array(kind)(context, builder, array).data, [at]), vector.as_pointer())
+            builder.bitcast(
+                builder.gep(context.make_array(kind)(context, builder, array).data, [at]), vector.as_pointer()
+            )
             for kind, array, at in zip(signature.args[::2], args[::2], args[1::2], strict=True)
         )
         builder.store(builder.fadd(builder.load(into, align=8), builder.load(out_of, align=8)), into, align=8)
@@ -50,7 +52,15 @@ def _shared_prefix(sets: Ints, i: int, other: int, limit: int) -> int:
 
 @kernel
 def slice_sums(
-    codes: Array, levels: Ints, ranges: Ints, sets: Ints, rows: Array, weights: Floats, strata: Ints, out: Floats, stop: Array
+    codes: Array,
+    levels: Ints,
+    ranges: Ints,
+    sets: Ints,
+    rows: Array,
+    weights: Floats,
+    strata: Ints,
+    out: Floats,
+    stop: Array,
 ) -> None:
     """Adds the weights of each set's rows to out[set, stratum].
 
@@ -93,7 +103,9 @@ def slice_sums(
         previous, held = i, depth
 
         after, needed, used = i, 0, 0
-        while after < len(sets) and _length(sets, after) == depth + 1 and _shared_prefix(sets, after, i, depth) == depth:
+        while (
+            after < len(sets) and _length(sets, after) == depth + 1 and _shared_prefix(sets, after, i, depth) == depth
+        ):
             facet = ranges[sets[after, depth], 0]
             if offset_of[facet] < 0:
                 offset_of[facet], facets[needed], offsets[needed] = used, facet, used

@@ -1,0 +1,1 @@
+"""A search: generate, count, judge, collect."""

@@ -1,0 +1,198 @@
+"""The candidates of one branch of a search, in a fixed order, and the size of its family."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from math import comb, prod
+
+import numpy as np
+
+from pltr.arrays import Floats, Ints, Mask
+from pltr.engine.chunks import CHUNK_SIZE, NO_HOLES, Chunk, Filling, batched
+from pltr.engine.counter import MAX_CELLS, ItemCounter, Sums, events_key, remember
+from pltr.engine.judge import summaries_in
+from pltr.engine.lattice import Lattice, Level, delivered, grow, is_sparse, too_many
+from pltr.engine.monomials import Monomial
+from pltr.engine.search.attribute_sets import AttributeSets
+from pltr.engine.search.blocks import Block, Split, are_alike, blocks_of, fitting, limits_of, whole_levels
+from pltr.engine.search.joining import Join, in_first_order
+from pltr.engine.tally import Channels
+from pltr.errors import Error
+from pltr.plan.branches import Branch
+from pltr.plan.claims import tests_of
+from pltr.plan.floors import Floor
+from pltr.plan.terms import Rows, Summary, and_parts
+from pltr.stats.predicates import RANK
+
+Maker = Callable[[], Chunk]  # so that the threads share the work of making chunks too
+
+_FEW = 1 << 14
+_MAX_HELD = 60_000_000
+_GATHERED_ROWS = 1 << 24
+
+
+class Candidates:
+    def __init__(self, branch: Branch, counter: ItemCounter) -> None:
+        self.branch, self.counter, self.catalogue, self.run = branch, counter, counter.catalogue, counter.run
+        self.blocks = blocks_of(branch)
+        self.attribute_sets = AttributeSets(branch, counter)
+        self._lattices: dict[tuple[object, ...], Lattice] = {}
+        self._mined: list[tuple[Block, Lattice]] = []
+        subjects = [branch.holes[name] for name in branch.symmetric]
+        self._subjects_are_alike = are_alike(subjects, self.catalogue)
+        first = {hole.name for block in self.blocks[:1] for hole in block.holes}
+        self._ordered = branch.symmetric if self._subjects_are_alike and first >= set(branch.symmetric) else ()
+
+    @property
+    def summaries(self) -> list[Summary]:
+        """What judging a candidate takes."""
+        wanted = list(summaries_in(self.branch.claim))
+        for sides in dict.fromkeys(test.sides for test in tests_of(self.branch.claim)):
+            is_plain_rank = sides.predicate is RANK and sides.margin == 0
+            if (
+                is_plain_rank
+                and isinstance(sides.right, Rows)
+                and (ranks := self.counter.pooled_ranks(sides.left, sides.right))
+            ):
+                wanted = [*ranks, *(summary for summary in wanted if summary.rows not in (sides.left, sides.right))]
+        return [summary for summary in dict.fromkeys(wanted) if summary.holes]
+
+    @property
+    def chunk_size(self) -> int:
+        """So many candidates' summaries fit in little memory."""
+        sizes = [2 * CHUNK_SIZE]
+        for summary in self.summaries:
+            channels = self.counter.channels(summary)
+            sizes.append(
+                MAX_CELLS // prod(channels.shape) if channels else _GATHERED_ROWS // (len(summary.rows.table) + 1)
+            )
+        return max(min(sizes), 1)
+
+    def makers(self) -> Iterator[Maker]:
+        if not self.attribute_sets.holes:
+            return self._events()
+        contexts = (make() for make in self._events()) if self.blocks else [NO_HOLES]
+        return _ready(chunk for each in contexts for chunk in self.attribute_sets.chunks(each))
+
+    def _events(self) -> Iterator[Maker]:
+        block, *others = self.blocks
+        if others:
+            makers = self._joined()
+        else:
+            makers = _ready(self._streamed(block) if len(block.holes) == 1 else self._split(block))
+        if len(self.branch.symmetric) < 2 or self._ordered:
+            return makers
+        return (partial(lambda make: in_first_order(make(), self.branch, self.catalogue), make) for make in makers)
+
+    def counted(self, floor: Floor) -> Channels:
+        return Channels(self.counter.mask(floor.table, frozenset(and_parts(floor.within))))
+
+    def _levels(self, block: Block, channels: Channels) -> Iterable[Level]:
+        tally, limits, floor = (
+            self.counter.tally(block.floor.table),
+            limits_of(block.holes, self.catalogue),
+            block.floor.count,
+        )
+        if not channels.lanes and is_sparse(tally, limits, channels, floor):
+            return delivered(tally, limits, channels, floor, self.run)
+
+        def counting(sets: Ints) -> tuple[Mask, Floats]:
+            sums = tally.sums(sets, channels)
+            return sums[:, 0, 0] >= floor, sums
+
+        return grow(self.catalogue, limits, counting, tally.batch, 1 if tally.is_remote else self.run.threads, self.run)
+
+    def _streamed(self, block: Block) -> Iterator[Chunk]:
+        """One hole's events as they are found, with the sums that a test needs if one pass gives them too."""
+        [hole], floor = block
+        channels = self.counted(floor)
+        rows = Monomial(floor.holes, fixed=channels.mask)
+        for summary in self.summaries if not len(self.catalogue.basket_items) else ():
+            summed = self.counter.channels(summary)
+            if summed and summed.lanes and not summed.strata and summary.rows.table is floor.table:
+                if rows in (self.counter.polynomial(floor.table, summary.rows.condition) or ()):
+                    channels = channels._replace(lanes=summed.lanes)
+                    break
+        for level in self._levels(block, channels):
+            if level.sets.shape[1] >= hole.least:
+                chunk = Chunk({hole.name: Filling.of(level.sets)}, len(level.sets))
+                remember(chunk, Sums(floor.table, floor.holes, frozenset(), channels), level.sums)
+                yield from chunk.pieces(CHUNK_SIZE)
+
+    def _lattice(self, block: Block) -> Lattice:
+        floor, channels, limits = block.floor, self.counted(block.floor), limits_of(block.holes, self.catalogue)
+        caps = sorted((own.tobytes(), cap) for own, cap in limits.caps)
+        key = floor.table, channels, floor.count, limits.items.tobytes(), limits.most, *caps
+        if key not in self._lattices:
+            levels = whole_levels(self._levels(block, channels))
+            lattice = self._lattices[key] = Lattice(levels)
+            total = self.counter.total(floor.table, channels)
+            lattice.sums[events_key(floor.table, channels)] = np.concatenate([total, *(level.sums for level in levels)])
+            self.counter.lattices.append(lattice)
+        self._mined.append((block, self._lattices[key]))
+        return self._lattices[key]
+
+    def _split(self, block: Block) -> Iterator[Chunk]:
+        lattice, floor, channels = self._lattice(block), block.floor, self.counted(block.floor)
+        ordered = self._ordered if floor.holes >= set(self._ordered) else ()
+        split, done = Split(lattice, block.holes, self.catalogue, ordered), 0
+        total = split.size
+        if total > self.run.settings.max_candidates and split.is_exact:
+            raise too_many(self.run, f"{total:,}")
+        counts = lattice.sums[events_key(floor.table, channels)]
+        for chunk, wholes in split.chunks():
+            remember(chunk, Sums(floor.table, floor.holes, frozenset(), channels), counts.take(wholes, axis=0))
+            self.run.progress(
+                f"{'' if split.is_exact else 'up to '}{total:,} candidates", done := done + chunk.size, total
+            )
+            yield chunk
+
+    def _held(self, chunks: Iterable[Chunk]) -> Chunk | None:
+        """All of a block's candidates, with the counts that need no other block."""
+        held: list[Chunk] = []
+        for chunk in batched(chunks, _FEW):
+            held.append(chunk)
+            if sum(each.size for each in held) > _MAX_HELD:
+                hint = "raise the support, lower a size, or list fewer columns in from"
+                raise Error(f"?{' and ?'.join(chunk.fillings)} alone have more than {_MAX_HELD:,} fillings", hint)
+        return Chunk.joined(held) if held else None
+
+    def _joined(self) -> Iterator[Maker]:
+        chunks: Iterable[Chunk] = self._split(self.blocks[0])
+        for block in self.blocks[1:]:
+            left, right = self._held(chunks), self._held(self._split(block))
+            if left is None or right is None:
+                return
+            join = Join(left, right, self.branch, self.catalogue)
+            if join.size > self.run.settings.max_candidates:
+                sure, likely = join.estimate()
+                if sure > self.run.settings.max_candidates:
+                    raise too_many(self.run, f"about {float(f'{likely:.2g}'):,.0f}")
+            for side in left, right:
+                own = [summary for summary in self.summaries if summary.kind == "count" and not summary.rows.strata]
+                self.counter.count([summary for summary in own if summary.holes <= side.fillings.keys()], side)
+            chunks = map(join.chunk, join.spans())
+        for span in join.spans():
+            self.run.progress(f"up to {join.size:,} candidates", span[0], join.size)
+            yield partial(join.chunk, span)
+
+    def family(self) -> int | None:
+        """The product of the events that reach the floor alone, if that is what the family is."""
+        if self.branch.own_floors is None:
+            return None
+        sizes = {min(floor.holes): self._events_alone(floor) for floor in self.branch.own_floors}
+        subjects = [sizes.pop(name) for name in self.branch.symmetric if self._subjects_are_alike]
+        return prod(sizes.values()) * (comb(subjects[0], len(subjects)) if subjects else 1)
+
+    def _events_alone(self, floor: Floor) -> int:
+        hole = self.branch.holes[min(floor.holes)]
+        for block, lattice in self._mined:
+            if hole.name in block.floor.holes and block.floor._replace(holes=floor.holes) == floor:
+                break
+        else:
+            lattice = self._lattice(Block((hole,), floor))
+        small = lattice.items[: lattice.starts[min(hole.most, lattice.depth) + 1]]
+        return int(np.count_nonzero(fitting(hole, small, self.catalogue)))
+
+
+def _ready(chunks: Iterable[Chunk]) -> Iterator[Maker]:
+    return (partial(lambda made: made, chunk) for chunk in batched(chunks, _FEW))

@@ -1,0 +1,76 @@
+"""Answers while they are arrays, and their one fixed order."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pltr.arrays import Array, Floats, Ints
+from pltr.engine.chunks import Chunk
+from pltr.engine.search.candidates import Candidates
+
+TIE = 1e-11  # keys this close differ only in the order in which rows were summed
+
+
+class Found(NamedTuple):
+    """Some answers of one branch, in the order in which they were generated."""
+
+    source: Candidates
+    chunk: Chunk
+    figures: dict[str, Array]
+    key: Floats  # the best is the smallest
+    guarded: Floats  # the log of the p that is corrected; empty if none is
+
+    def take(self, rows: Ints) -> "Found":
+        if len(rows) == self.chunk.size:
+            return self
+        figures = {name: values.take(rows) for name, values in self.figures.items()}
+        guarded = self.guarded.take(rows) if self.guarded.size else self.guarded
+        return Found(self.source, self.chunk.take(rows).bare(), figures, self.key.take(rows), guarded)
+
+    @staticmethod
+    def joined(parts: Sequence["Found"]) -> "Found":
+        if len(parts) == 1:
+            return parts[0]
+        figures = {name: np.concatenate([part.figures[name] for part in parts]) for name in parts[0].figures}
+        key, guarded = np.concatenate([part.key for part in parts]), np.concatenate([part.guarded for part in parts])
+        return Found(parts[0].source, Chunk.joined([part.chunk for part in parts]), figures, key, guarded)
+
+
+class Ranking(NamedTuple):
+    """The answers of several branches, numbered one branch after the other, and the numbers of the best first."""
+
+    parts: Sequence[Found]
+    order: Ints
+
+    @staticmethod
+    def of(parts: Sequence[Found]) -> "Ranking":
+        return Ranking(parts, in_order(np.concatenate([np.zeros(0), *(part.key for part in parts)])))
+
+    def by_branch(self, numbers: Ints) -> list[tuple[Found, Ints, Ints]]:
+        """Each branch, with where its answers are among `numbers`, and among its own."""
+        found, start = [], 0
+        for part in self.parts:
+            if (places := np.flatnonzero((numbers >= start) & (numbers < start + part.chunk.size))).size:
+                found.append((part, places, numbers[places] - start))
+            start += part.chunk.size
+        return found
+
+    def only(self, numbers: Ints) -> list[Found]:
+        return [part.take(rows) for part, _, rows in self.by_branch(np.sort(numbers))]
+
+
+def in_order(key: Floats) -> Ints:
+    """Rising, with NaN last and ties in the order given."""
+    order = np.argsort(key)
+    ordered = key.take(order)
+    ties = np.zeros(len(key), np.int64)
+    steps = ordered[1:] - ordered[:-1] > TIE * np.minimum(np.abs(ordered[1:]), np.abs(ordered[:-1]))
+    if (undefined := int(np.searchsorted(ordered, np.nan))) in range(1, len(key)):
+        steps[undefined - 1] = True
+    np.cumsum(steps, out=ties[1:])
+    ties <<= 32
+    ties |= order
+    ties.sort()  # far quicker than a stable sort of positions
+    ties &= 2**32 - 1
+    return ties

@@ -1,0 +1,143 @@
+"""Answers as a relation. Their text is made by column, when it is first read."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pltr.arrays import Ints
+from pltr.engine.catalogue import Catalogue
+from pltr.engine.chunks import Chunk, Filling, distinct, sizes_of, united
+from pltr.engine.rows import as_column
+from pltr.engine.search.candidates import Candidates
+from pltr.engine.search.found import Found, Ranking
+from pltr.plan.branches import Search
+from pltr.plan.terms import Term, is_whole
+from pltr.syntax import tree
+from pltr.syntax.printer import show
+from pltr.tables.buffers import encode, from_numpy, from_texts, scalar, spread
+from pltr.tables.column import NUMBER, Column, ColumnType, Kind
+from pltr.tables.relation import LazyColumn, Relation
+
+Texts = tuple[Ints, pa.Array]  # codes, and the texts that they stand for
+HIDDEN = ("formula", "search")
+
+
+def answers_relation(search: Search, ranking: Ranking) -> Relation:
+    columns: dict[str, LazyColumn] = {
+        name: partial(_text_column, partial(_hole, name), ranking) for name in search.holes
+    }
+    figures = {name: term for branch in search.branches for name, term in branch.figures.items()}
+    columns |= {name: partial(_figure_column, name, term, ranking) for name, term in figures.items()}
+    hidden = [name for name in HIDDEN if name not in columns]
+    makers = {"formula": lambda part: formulas(part.source, part.chunk), "search": _search}
+    columns |= {name: partial(_text_column, makers[name], ranking) for name in hidden}
+    relation = Relation(columns, len(ranking.order), hidden=hidden)
+    relation.figures = frozenset(figures)
+    return relation
+
+
+def _figure_column(name: str, term: Term, ranking: Ranking) -> Column:
+    parts = [part.figures.get(name, np.broadcast_to(np.nan, part.chunk.size)) for part in ranking.parts] or [
+        np.zeros(0)
+    ]
+    values = (parts[0] if len(parts) == 1 else np.concatenate(parts)).take(ranking.order, mode="wrap")
+    if is_whole(term) and np.abs([values.min(initial=0), values.max(initial=0)]).max() < 2**63:
+        return Column(NUMBER, values.astype(np.int64))
+    return as_column(term, values)
+
+
+def _text_column(make: Any, ranking: Ranking) -> Column:
+    parts: list[Texts] = [make(part) for part in ranking.parts] or [(np.zeros(0, np.int32), from_texts([]))]
+    codes, levels = parts[0]
+    if len(parts) > 1:
+        starts = np.cumsum([0, *(len(texts) for _, texts in parts)])
+        merged, levels = encode(pa.concat_arrays([texts for _, texts in parts]))
+        codes = np.concatenate([spread(merged[start:], own) for (own, _), start in zip(parts, starts, strict=False)])
+    return Column(ColumnType(Kind.CATEGORY, levels, closed=False), codes.take(ranking.order, mode="wrap"))
+
+
+def _constant(text: str | None, size: int) -> Texts:
+    return np.full(size, -1 if text is None else 0, np.int32), from_texts([text or ""])
+
+
+def _search(part: Found) -> Texts:
+    return _constant(show(part.source.branch.again), part.chunk.size)
+
+
+def _hole(name: str, part: Found) -> Texts:
+    branch = part.source.branch
+    if name not in branch.holes:
+        return _constant(branch.columns.get(name), part.chunk.size)
+    return event_texts(part.chunk.fillings[name], part.source.catalogue, is_attributes=branch.holes[name].is_attributes)
+
+
+def event_texts(filling: Filling, catalogue: Catalogue, *, is_attributes: bool) -> Texts:
+    if filling.events.reused:
+        is_used = np.zeros(len(filling.events.items), bool)
+        is_used[filling.ids] = True
+        items, codes = filling.events.items[is_used], (is_used.cumsum(dtype=np.int32) - 1).take(filling.ids)
+    else:
+        firsts, codes = distinct(items := filling.items)
+        items = items[firsts]
+    is_used = np.zeros(catalogue.size + 1, bool)
+    is_used[items] = True
+    used = np.flatnonzero(is_used[:-1])
+    used = used[np.argsort(catalogue.reading_order[used])]
+    places = np.full(catalogue.size + 1, -1, np.int32)
+    places[used] = np.arange(len(used))
+    items = united(places.take(items))
+    labels = from_texts(map(catalogue.label, used.tolist())).take(from_numpy(items[items >= 0]))
+    events = pa.LargeListArray.from_arrays(from_numpy(np.append(0, sizes_of(items).cumsum())), labels)
+    return codes.astype(np.int32, copy=False), pc.binary_join(events, scalar(", " if is_attributes else " and "))
+
+
+def formulas(source: Candidates, chunk: Chunk) -> Texts:
+    """Those whose events need the same parentheses share a template."""
+    branch, names = source.branch, list(chunk.fillings)
+    if not names:
+        return _constant(show(branch.template), chunk.size)
+    texts = [
+        event_texts(chunk.fillings[name], source.catalogue, is_attributes=branch.holes[name].is_attributes)
+        for name in names
+    ]
+    are_several = np.column_stack([sizes_of(chunk.fillings[name].items) > 1 for name in names])
+    firsts, shapes = distinct(are_several.astype(np.int32))
+    parts = []
+    for shape, first in enumerate(firsts):
+        rows = np.flatnonzero(shapes == shape)
+        marks = {
+            name: _mark(i, branch.holes[name].is_attributes, are_several[first, i]) for i, name in enumerate(names)
+        }
+        pieces = re.split(r"\0(\d+)\0(?: and \0\1\0)?", show(_marked(branch.template, marks)).replace("not \1", ""))
+        columns = [texts[int(piece)] if i % 2 else piece for i, piece in enumerate(pieces)]
+        joined = (scalar(c) if isinstance(c, str) else c[1].take(from_numpy(c[0][rows])) for c in columns)
+        parts.append(pc.binary_join_element_wise(*joined, scalar("")))
+    codes = np.empty(chunk.size, np.int32)
+    codes[np.argsort(shapes, kind="stable")] = np.arange(chunk.size)
+    return codes, pa.concat_arrays(parts)
+
+
+def _mark(number: int, is_attributes: bool, is_several: bool) -> tree.Node:
+    """A node that the printer puts in parentheses wherever it would put the event."""
+    mark = f"\0{number}\0"
+    if is_attributes:
+        return tree.Name(mark)
+    return tree.Logic("and", (tree.Name(mark),) * 2) if is_several else tree.Unary("not", tree.Name(f"\1{mark}"))
+
+
+def _marked(node: tree.Node, marks: Mapping[str, tree.Node]) -> tree.Node:
+    if isinstance(node, tree.Hole):
+        return marks[node.name]
+    node = node.map_children(lambda child: _marked(child, marks))
+    if isinstance(node, tree.Logic) and node.operator == "and":
+        inner: Sequence[tree.Nodes] = [
+            p.parts if isinstance(p, tree.Logic) and p in marks.values() else (p,) for p in node.parts
+        ]
+        return replace(node, parts=tuple(part for parts in inner for part in parts))
+    return node

@@ -1,0 +1,80 @@
+"""What a reader of a search's answers should know beside them."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from pltr.engine.search.collecting import Collector
+from pltr.engine.search.found import Ranking
+from pltr.engine.search.naming import formulas
+from pltr.plan.claims import holds_a_test, tests_of
+from pltr.plan.terms import Bucket
+from pltr.results import sentences
+from pltr.syntax.printer import column, show
+
+_BEST = 20
+_DOMINATING_SHARE = 0.75
+
+
+def remarks_on(ranking: Ranking, collector: Collector) -> Iterator[str]:
+    branch = collector.search.branches[0]
+    if not len(ranking.order):
+        yield from _why_none(collector)
+        return
+    yield from _dominating_column(ranking)
+    if "crude" in branch.figures:
+        flips = (
+            part.figures["crude"][rows] * part.figures["effect"][rows] < 0
+            for part, _, rows in ranking.by_branch(ranking.order)
+        )
+        if flipped := sum(map(np.count_nonzero, flips)):
+            yield f"In {sentences.counted(flipped, 'answer')} the sign reverses: crude is the effect without the strata."
+    if branch.association and (reading := sentences.reading_of(branch.association.help)):
+        yield reading
+
+
+def _why_none(collector: Collector) -> Iterator[str]:
+    if collector.run.dry:
+        return
+    if not collector.family or not collector.seen:
+        yield "No candidate reaches the floor. Lower it, or allow other sizes or columns."
+    if (closest := collector.closest) is None or (closeness := closest.source.branch.closeness) is None:
+        return
+    (name, key), is_tested = closeness, holds_a_test(closest.source.branch.claim)
+    value = math.exp(closest.key) if is_tested else -closest.key if key.descending else closest.key
+    formula = formulas(closest.source, closest.chunk)[1][0].as_py()
+    yield f"Closest: {formula}, with {name} = {sentences.number(value)}."
+    if collector.is_corrected and collector.n_small:
+        yield f"{sentences.counted(collector.n_small, 'candidate')} passed the correction, but not where or keep."
+    elif collector.is_corrected and value <= collector.settings.alpha:
+        yield f"That does not pass the guards and the correction for {sentences.counted(collector.family, 'test')}."
+
+
+def _dominating_column(ranking: Ranking) -> Iterator[str]:
+    best = ranking.order[:_BEST]
+    uses: Counter[tuple[str, str]] = Counter()
+    for part, _, rows in ranking.by_branch(best) if len(best) >= _BEST // 4 else ():
+        catalogue = part.source.catalogue
+        for name, filling in part.chunk.take(rows).fillings.items():
+            if part.source.branch.holes[name].sources is None:
+                for items in filling.items.tolist():
+                    uses.update((name, read) for i in items if i >= 0 for read in sorted(catalogue.item(i).columns))
+    for (hole, name), count in uses.most_common(1):
+        if count >= _DOMINATING_SHARE * len(best):
+            written, tests = show(column(name)), tests_of(ranking.parts[0].source.branch.claim)
+            adjust = (
+                f", or adjust for it: given {_strata(ranking, name, written)}"
+                if tests and tests[0].sides.predicate.within_strata
+                else ""
+            )
+            yield f"{written} is in {count} of the best {len(best)}. Leave it out: with ?{hole} except {{{written}}}{adjust}."
+
+
+def _strata(ranking: Ranking, name: str, written: str) -> str:
+    catalogue = ranking.parts[0].source.catalogue
+    is_binned = any(
+        name in item.columns and item.facet and isinstance(item.facet.term, Bucket) for item in catalogue.items
+    )
+    return f"bins({written})" if is_binned else written
