@@ -69,6 +69,11 @@ def test_a_loaded_table_serves_until_a_cell_names_a_frame(shell, capsys):
     assert value(shell, "%pltr count(bp > 0)") == 3
 
 
+def test_the_columns_of_an_earlier_result_hide_no_variable(shell):
+    value(shell, "low = 120\n%pltr people[bp as low]")
+    assert value(shell, "%pltr rows(people(bp < low))") == 2
+
+
 def test_columns_outrank_stray_variables(shell):
     value(shell, "age, bp, missing = 1, 2, 3")
     assert value(shell, "%%pltr\nlet high = bp > 120\nrows(people(age > 25 and high))") == 2

@@ -51,6 +51,7 @@ def test_the_format_follows_the_extension(session, tmp_path, name, start):
         ('plot R(age > 200) to "f.png"', "no rows"),
         ('plot R(age > 200)[bp] >* R[bp] to "f.png"', "undefined"),
         ('plot dependent(smoker, age > 50) in R to "f.png"', "plot the rule"),
+        ('plot R[age * 1e306] to "f.png"', "cannot be drawn"),
         ('plot fourfold(0, 0, 0, 0) to "f.png"', "empty"),
     ],
 )
@@ -165,6 +166,7 @@ def test_causes_point_at_their_effect(formula):
     ("subject", "expected"),
     [
         ("R[bp, sex, visit]", ["22 left out", "female", "2025"]),
+        ("R(smoker)[visit] >* R(not smoker)[visit]", ["median 2024-12-10", "δ, in days"]),
         ("R[age, bp]", ["bp against age", "1,978 rows"]),
         ("B", ["tea", "64.7%"]),
         ("ranks(T, support, confidence)", ["E10", "confidence"]),
@@ -180,7 +182,7 @@ def test_other_results(session, subject, expected):
 
 
 def test_text_stays_text_whatever_the_users_settings():
-    frame = pd.DataFrame({"$x^$": ["$\\bad{$", "_血压 <b>", "a\x1b[2J"] * 2})
+    frame = pd.DataFrame({"$x^$": ["$\\bad{$", "_血压 <b>", "a\x1b[2J\uffff"] * 2})
     with matplotlib.rc_context({"text.usetex": True, "text.parse_math": False}):
         seen = words(pltr.evaluate("plot R", R=frame))
         assert matplotlib.rcParams["text.usetex"]

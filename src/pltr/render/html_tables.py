@@ -16,6 +16,7 @@ from pltr.tables.column import Column, Kind
 from pltr.tables.relation import Relation
 
 MOST_COLUMNS, MOST_CELLS = 100, 20_000
+_LONGEST_UNWRAPPED = 30
 _LONGEST_DATUM = 500  # characters; a formula is never cut
 
 
@@ -26,6 +27,11 @@ class Strip(NamedTuple):
     texts: Sequence[str]
     is_number: bool = False
     keys: Sequence[str] = ()  # the unrounded values that it sorts by; empty for a gap. Without them it sorts as text
+
+    @property
+    def style(self) -> str:
+        """Only long texts may wrap, or a wide table would squeeze every column of words."""
+        return "n" if self.is_number else "long" * (max(map(len, self.texts), default=0) > _LONGEST_UNWRAPPED)
 
 
 class Grid(NamedTuple):

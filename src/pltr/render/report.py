@@ -61,7 +61,7 @@ def _entry(step: Step, usual: Settings) -> Entry:
     card = card_of(step.result, MOST_ROWS)
     if isinstance(step.result, Result) and not isinstance(step.result, Picture):
         with suppress(NoPicture):
-            card = replace(card, picture=picture_of(step.result, of_data=False))
+            card = replace(card, picture=picture_of(step.result, as_illustration=True))
     own = [setting for setting in _settings(step.settings) if setting not in _settings(usual)]
     return Entry(
         step.text, card, bool(step.result) if isinstance(step.statement, tree.Assert) else None, ", ".join(own)

@@ -99,7 +99,8 @@ def _seeing(scope: Scope, variables: Mapping[str, object], statements: list[tree
         value = converted(name)
         if value is None or isinstance(value, View):
             return value
-        is_taken = name == "missing" or scope.definition(name) or any(t.resolve(name) for t in scope.tables().values())
+        in_play = [view for table, view in scope.tables().items() if table in scope.loaded or table in named]
+        is_taken = name == "missing" or scope.definition(name) or any(view.resolve(name) for view in in_play)
         return None if is_taken else value
 
     set_aside = scope.loaded - frames if frames else set()

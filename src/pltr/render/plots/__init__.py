@@ -4,6 +4,8 @@ from pathlib import Path
 
 from pltr.errors import Error
 from pltr.results.picture import Picture
+from pltr.results.rule import Rule
+from pltr.results.verdict import Verdict
 from pltr.tables.writing import replacing
 
 FORMATS = ("png", "svg", "pdf")
@@ -26,10 +28,13 @@ def plot(result: object, path: Path | None = None) -> Picture | None:
     return None
 
 
-def picture_of(result: object, *, of_data: bool = True) -> Picture:
-    """Without `of_data`, only findings are drawn, and a plain table has no picture."""
+def picture_of(result: object, *, as_illustration: bool = False) -> Picture:
+    """An illustration stands under the result's own text, and does not repeat it. A table of plain data has none."""
     from pltr.render.plots.choosing import draw
     from pltr.render.plots.sheet import house_style
 
     with house_style():
-        return draw(result, of_data=of_data).picture()
+        sheet = draw(result, of_data=not as_illustration)
+        if as_illustration and (isinstance(result, Rule) or (isinstance(result, Verdict) and result.contrast)):
+            sheet.drop_heading()
+        return sheet.picture()

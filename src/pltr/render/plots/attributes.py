@@ -48,7 +48,9 @@ def of_rule(rule: RankRule) -> Attributes:
 
 def of_answers(answers: Answers, formulas: Sequence[tree.Node]) -> list[Attributes]:
     """Empty if they are about something else, or lean on names that only their session knows."""
-    searched = answers.account.view.origin or answers.account.view
+    if (view := answers.account.view) is None:
+        return []
+    searched = view.origin or view
     host = DataHost(Run(Settings(), Listener()))
     found = []
     for node in formulas:

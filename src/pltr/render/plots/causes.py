@@ -58,7 +58,8 @@ def diagram(triples: Sequence[Triple], captions: Sequence[str], *, holds: bool =
         groups.setdefault(triple.middle, []).append(triple)
     rows = len(triples) + 0.4 * (len(groups) - 1)
     title = _TITLES[uda] if holds else f"The data do not bear out this pattern of {uda}"
-    sheet = Sheet(title, [*captions, reading_of(library()[uda].help)], 0.46 * rows + 0.7)
+    pairing = "The two events in one row belong to one answer." * (len(groups) < len(triples))
+    sheet = Sheet(title, [*captions, pairing, reading_of(library()[uda].help)], 0.46 * rows + 0.7)
     axes = sheet.figure.add_subplot(xlim=(0, 1), ylim=(rows - 0.4, -1))
     axes.set_axis_off()
     for x, name in (0.145, "x1"), (0.5, "z"), (0.855, "x2"):

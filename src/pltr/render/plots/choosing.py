@@ -69,7 +69,8 @@ def _findings(table: Table) -> Sheet | None:
     are_ranks = any((listing.numbers(name) > 1).any() for name in shares)  # as after ranks(...)
     if len(shares) == 2 and not are_ranks:
         return rules.overview(listing)
-    figures = [name for name in listing.head.names if name in table.relation.figures and listing.has(name)]
-    if leading := next((name for name in rows.LEADING if listing.has(name)), figures[0] if len(figures) == 1 else ""):
-        return rows.bars(listing, leading)
-    return matrices.figures(listing, figures) if figures else None
+    numbers = [name for name in listing.head.names if listing.has(name)]
+    figures = [name for name in numbers if name in table.relation.figures]
+    if leading := [name for name in rows.LEADING if name in numbers] or (figures if len(numbers) == 1 else []):
+        return rows.bars(listing, leading[0])
+    return matrices.figures(listing, figures if len(figures) > 1 else numbers) if figures else None

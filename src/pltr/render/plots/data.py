@@ -6,7 +6,7 @@ from matplotlib.dates import date2num
 
 from pltr.render.plots.distributions import histograms, mark_dates
 from pltr.render.plots.rows import bar_rows
-from pltr.render.plots.sheet import BLUE, GREY, Sheet, label, rows_height
+from pltr.render.plots.sheet import BLUE, GREY, Sheet, check_scale, label, rows_height
 from pltr.results.sentences import counted, percent
 from pltr.results.table import Answers, Table
 from pltr.stats.summaries import Histogram
@@ -78,6 +78,7 @@ def _scatter(relation: Relation, across: str, up: str) -> Sheet:
     x, y = (relation.column(name).numbers() for name in (across, up))
     known = np.isfinite(x) & np.isfinite(y)
     x, y = x[known], y[known]
+    check_scale(np.append(x, y))
     left_out = f"; {len(known) - len(x):,} with gaps or infinite values left out" * (len(x) < len(known))
     sheet = Sheet(f"{up} against {across}", [f"{counted(len(x), 'row')}{left_out}."], 5, 8)
     axes = sheet.figure.add_subplot(xlabel=label(across, 80, 1), ylabel=label(up, 50, 1))

@@ -8,7 +8,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pltr.render.histograms import even_bins, shown_range
-from pltr.render.plots.sheet import label
+from pltr.render.plots.sheet import check_scale, label
 from pltr.stats.summaries import Histogram
 
 _MOST_LEVELS = 12  # that get a name on the axis
@@ -21,6 +21,7 @@ def histograms(
     low, high = (0.0, len(levels) - 1.0) if levels else shown_range(samples)
     values = np.unique(np.concatenate([sample.values for sample in samples]).astype(np.float64))
     inside = values[(low <= values) & (values <= high)]
+    check_scale(inside)
     most = int(np.clip(2 * np.sqrt(min(sample.n[0] for sample in samples)), 12, 40))
     step, bins = (1.0, len(levels)) if levels else even_bins(inside, high - low, most)
     step = step if np.isfinite(step) else max(1.0, abs(low) / 1e6)

@@ -15,13 +15,15 @@ from pltr.results.sentences import counted, number, percent
 from pltr.syntax import tree
 from pltr.syntax.printer import show
 
-_GRAPHED = 15
+_GRAPHED, _MOST_LINKS = 15, 45  # with more, the graph is a tangle
 _GRID = 150  # cells each way; of the rules in one cell only the strongest can be seen
 _COLOURS = "viridis_r"
 
 
 def overview(listing: Listing) -> Sheet:
     relation, sides = listing.table.relation, _sides(listing)[:_GRAPHED]
+    while len(sides) > 1 and sum(len(left) + len(right) for left, right in sides) > _MOST_LINKS:
+        sides.pop()
     shade = "lift" if listing.has("lift") else "confidence"
     support, confidence, strength = (relation.column(name).numbers() for name in ("support", "confidence", shade))
     finite = strength[np.isfinite(strength)]
@@ -32,19 +34,19 @@ def overview(listing: Listing) -> Sheet:
     if len(seen) < len(relation):
         captions.append(f"Where rules fall on one spot, that with the highest {shade} is drawn.")
     names = max((len({item for rule in sides for item in rule[side]}) for side in (0, 1)), default=0)
-    sheet = Sheet(counted(len(relation), "rule"), captions, max(4.8, 0.33 * names + 0.6), 12 if sides else 8)
+    sheet = Sheet(counted(len(relation), "rule"), captions, max(4.8, 0.26 * names + 0.6), 12 if sides else 8)
     panels = sheet.figure.subplots(1, 1 + bool(sides), squeeze=False, width_ratios=(1, 1.35)[: 1 + bool(sides)])[0]
     size = np.clip(900 / np.sqrt(len(seen)), 9, 50)
     dots = panels[0].scatter(support[seen], confidence[seen], size, strength[seen], cmap=_COLOURS, norm=norm)
     dots.set(edgecolor=GREY, linewidth=0.4 if len(seen) < 1000 else 0, rasterized=len(seen) > 1000)
     panels[0].set(title="Support against confidence", xlabel="support", ylabel="confidence")
     panels[0].grid()
-    shares = FuncFormatter(lambda share, _: percent(share))
+    shares = FuncFormatter(lambda share, _: f"{100 * share:g}%")
     if _is_skewed(support):
         panels[0].set(xscale="log", xlabel="support (log scale)")
         panels[0].xaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_formatter=NullFormatter())
     panels[0].xaxis.set_major_formatter(shares)
-    panels[0].yaxis.set_major_formatter(PercentFormatter(1))
+    panels[0].yaxis.set_major_formatter(shares)
     sheet.figure.colorbar(dots, label=shade, format="%g", aspect=35, pad=0.02)
     if sides:
         rows = listing.rows[: len(sides)]

@@ -13,6 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from pltr.arrays import Floats
+from pltr.render.plots import NoPicture
 from pltr.render.screen import Screen, wrapped
 from pltr.results.picture import Picture
 
@@ -38,6 +40,8 @@ _STYLE = {
     "svg.fonttype": "none",  # text can be searched, and the viewer's fonts serve any script
     "svg.hashsalt": "pltr",  # the same picture is the same file
 }
+_NOT_IN_XML = {0xFFFE: r"\ufffe", 0xFFFF: r"\uffff"}
+_LARGEST = 1e300  # beyond it, the arithmetic of an axis overflows
 _UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -59,9 +63,14 @@ def _fonts() -> list[str]:
 def label(text: str, width: int = 48, lines: int = 3) -> str:
     """Any text, wrapped, cut with an ellipsis if it must be, and never read as mathematics."""
     room = width * (lines + 1)
-    parts = wrapped(Screen().safe(text[:room]), width)
+    parts = wrapped(Screen().safe(text[:room]).translate(_NOT_IN_XML), width)
     shown = "\n".join(parts[:lines]) + "…" * (len(parts) > lines or len(text) > room)
     return shown.replace("$", r"\$")
+
+
+def check_scale(values: Floats) -> None:
+    if np.abs(values).max(initial=0) > _LARGEST:
+        raise NoPicture(f"values beyond {_LARGEST:g} cannot be drawn", "divide them, or take their log")
 
 
 def rows_height(labels: Sequence[str]) -> float:
@@ -86,11 +95,16 @@ class Sheet:
         caption = "\n".join(label(text, int(width * 14), 4) for text in captions if text)
         heading_height = 0.2 + 1.15 * _LINE * (heading.count("\n") + 1)
         top = heading_height + _LINE * 0.9 * len(caption.splitlines()) + 0.08
-        total = height + top
-        layout = ConstrainedLayoutEngine(rect=(0, 0, 1, height / total), w_pad=0.12, h_pad=0.08)
-        self.figure = Figure((width, total), layout=layout)
+        total, self._size = height + top, (width, height)
+        self._layout = ConstrainedLayoutEngine(rect=(0, 0, 1, height / total), w_pad=0.12, h_pad=0.08)
+        self.figure = Figure((width, total), layout=self._layout)
         self.figure.text(0.15 / width, 1 - 0.14 / total, heading, va="top", size=12, weight="bold")
         self.figure.text(0.15 / width, 1 - heading_height / total, caption, va="top", size=9, color=GREY)
+
+    def drop_heading(self) -> None:
+        self.figure.texts.clear()
+        self.figure.set_size_inches(self._size)
+        self._layout.set(rect=(0, 0, 1, 1))
 
     def picture(self) -> Picture:
         return Picture(self.figure, self.title, partial(_encoded, self.figure))

@@ -54,8 +54,7 @@ function testsOf(query, headings) {
 
 function makeFilterable(table, headings, rows) {
   const bar = Object.assign(document.createElement("div"), { className: "filter" });
-  const figure = headings.findLast((heading) => heading.matches(".n") && /^\w+$/.test(heading.textContent));
-  const placeholder = `Filter by words${figure ? `, or as in ${figure.textContent} < 2` : ""}`;
+  const placeholder = "Filter: words, or column > number";
   const input = Object.assign(document.createElement("input"), { type: "search", placeholder, ariaLabel: "Filter" });
   const count = document.createElement("output");
   bar.append(input, count);
