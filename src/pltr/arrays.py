@@ -7,5 +7,5 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
-Ints = NDArray[np.integer[Any]]
+Ints = NDArray[Any]  # integers of any width
 Mask = NDArray[np.bool_]

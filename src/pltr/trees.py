@@ -36,6 +36,8 @@ class Tree:
         return replace(self, **changed) if changed else self  # type: ignore[type-var]
 
 
-@cache
-def compared_fields(kind: Any) -> tuple[str, ...]:
+def _compared_fields(kind: Any) -> tuple[str, ...]:
     return tuple(field.name for field in fields(kind) if field.compare)
+
+
+compared_fields: Callable[[Any], tuple[str, ...]] = cache(_compared_fields)

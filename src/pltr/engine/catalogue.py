@@ -164,11 +164,11 @@ class _Chooser:
         self.in_baskets: Mask | None = None
         searched = set(and_parts(self.view.condition))
         floors = [
-            floor.count
+            floor.least
             for floor in branch.floors
             if hole.name in floor.holes and floor.table is self.view.table and searched <= set(and_parts(floor.within))
         ]
-        own = [floor.count for floor in branch.own_floors or () if hole.name in floor.holes]
+        own = [floor.least for floor in branch.own_floors or () if hole.name in floor.holes]
         self.floor = min([max(floors, default=1), *own])
 
     def _source(self, node: tree.Node) -> Source:
@@ -186,7 +186,7 @@ class _Chooser:
         excepted_columns = {name for node in excepted if (name := self._column(node))}
         nodes = list(conditions.members(self.binder, hole.sources))
         named = [self._column(node) for node in nodes]
-        left_out = excepted_columns | {name for name in self.branch.columns.values()}
+        left_out = excepted_columns | set(self.branch.columns.values())
         if not nodes:
             left_out |= self.branch.read
             every = list(view.computed) if self.baskets is not None and view.open else view.names

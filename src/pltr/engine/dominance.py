@@ -53,7 +53,7 @@ class Problem(NamedTuple):
 class Job(NamedTuple):
     """A short piece of work, whose counts are to be added to those of some sets."""
 
-    count: Callable[[], Array]
+    work: Callable[[], Array]
     where: Ints
     share: float  # roughly how much of the work on those sets it is
 
@@ -145,7 +145,7 @@ def _cut(problem: Problem, run: Run) -> list[Problem]:
 
 def _part(problem: Problem, sources: slice, targets: slice, run: Run) -> Problem:
     old_places, old_levels = problem.places[:, sources], problem.levels[:, targets]
-    places, levels = _blank(*old_places.shape, old_levels.shape[1])
+    places, levels = _blank(len(old_places), old_places.shape[1], old_levels.shape[1])
     np.subtract(old_places[0], sources.start, out=places[0])
     np.minimum(np.subtract(old_levels[0], sources.start, out=levels[0]), places.shape[1], out=levels[0])
 

@@ -140,7 +140,7 @@ class Evaluator(ABC):
                 return _compared(relation, self.value(left), self.value(right), exact)
             case Condition():
                 return self.leaf(term)
-        return self.value(term) == 1
+        return np.equal(self.value(term), 1)
 
     def _is_known(self, term: Term) -> Mask:
         match term:

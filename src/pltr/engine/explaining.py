@@ -1,13 +1,15 @@
 """`explain`: what a formula or a search will count, and how it will judge."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from pltr.engine.host import DataHost
 from pltr.engine.judge import summaries_in
 from pltr.engine.summarising import Summariser
 from pltr.plan.binder import Binder
-from pltr.plan.claims import holds_a_test, leaves
+from pltr.plan.claims import leaves
 from pltr.plan.options import run_using
+from pltr.plan.search import plan_search
 from pltr.plan.terms import Dependence, Known, Pairs, Rows, Summary, Term, Test, and_parts
 from pltr.plan.values import Association, AttributeRule, Fourfold, View, described
 from pltr.plan.wording import spoken
@@ -29,89 +31,77 @@ _SUMMARIES = {
     "rows": "all the values",
 }
 _MOST_LINES = 12
-Section = tuple[str, list[str]]
 
 
 def explain(binder: Binder, node: tree.Node) -> Text:
     sections = _of_search(binder, node) if isinstance(node, tree.Find) else _of_formula(binder, node)
     lines = [show(binder.spelled(node))]
-    for title, entries in sections:
-        more = [f"and {len(entries) - _MOST_LINES} more"] * (len(entries) > _MOST_LINES)
-        lines += [f"{title if i == 0 else '':<10}{entry}" for i, entry in enumerate([*entries[:_MOST_LINES], *more])]
+    for title, section in sections.items():
+        entries = list(section)
+        if len(entries) > _MOST_LINES + 1:
+            entries[_MOST_LINES:] = [f"and {len(entries) - _MOST_LINES:,} more"]
+        lines += [f"{'' if i else title:<10}{entry}" for i, entry in enumerate(entries)]
     return Text("\n".join(lines))
 
 
-def _of_formula(binder: Binder, node: tree.Node) -> Iterator[Section]:
-    value = binder.bind(node)
-    if isinstance(value, View):
-        yield "Select", [f"{spoken(value.condition)}, of {_table(value.table)}"]
-        yield "Project", [f"{name} = {spoken(term)}" for name, term in value.computed.items()]
-        return
-    terms = (
-        value.cells.values()
-        if isinstance(value, Fourfold)
-        else value.figures.values()
-        if isinstance(value, AttributeRule)
-        else [value]
-    )
-    claims = [term for term in terms if isinstance(term, Term)]
-    summaries = dict.fromkeys(summary for term in claims for summary in summaries_in(term))
-    yield "Count", [*map(_summary, summaries), *_pairs(claims)]
-    yield (
-        "Passes",
-        [f"one over {_table(table)}" for table in dict.fromkeys(summary.rows.table for summary in summaries)],
-    )
-    yield "Judge", [line for term in claims for line in _tests(term)] or [f"arithmetic, which gives {described(value)}"]
-    yield "Contexts", [_individual_contexts(use) for use in binder.found.associations]
+def _of_formula(binder: Binder, node: tree.Node) -> dict[str, Iterable[str]]:
+    match value := binder.bind(node):
+        case View():
+            return {
+                "Select": [f"{spoken(value.condition)}, of {_table(value.table)}"],
+                "Project": [f"{name} = {spoken(term)}" for name, term in value.computed.items()],
+            }
+        case Fourfold(cells=parts) | AttributeRule(figures=parts):
+            terms = list(parts.values())
+        case _:
+            terms = [value] if isinstance(value, Term) else []
+    summaries = dict.fromkeys(summary for term in terms for summary in summaries_in(term))
+    return {
+        "Count": [*map(_summary, summaries), *_pairs(terms)],
+        "Passes": [f"one over {_table(table)}" for table in dict.fromkeys(summary.rows.table for summary in summaries)],
+        "Judge": [line for term in terms for line in _tests(term)] or [f"arithmetic, which gives {described(value)}"],
+        "Contexts": map(_individual_contexts, binder.found.associations),
+    }
 
 
-def _of_search(binder: Binder, node: tree.Find) -> Iterator[Section]:
+def _of_search(binder: Binder, node: tree.Find) -> dict[str, Iterable[str]]:
     from pltr.engine.catalogue import Catalogue  # only a search pays for loading the kernels
     from pltr.engine.counter import ItemCounter
     from pltr.engine.search.candidates import Candidates
-    from pltr.plan.search import plan_search
 
     run = run_using(binder, node.options)
-    search = plan_search(binder.but(host=type(binder.host)(run)), node)  # type: ignore[call-arg]
-    branch = search.branches[0]
+    search = plan_search(binder.but(host=DataHost(run)), node)
+    branch, correction = search.branches[0], run.settings.correction
     source = Candidates(branch, ItemCounter(Catalogue(branch), Summariser(run)))
-    if len(search.branches) > 1:
-        first = ", ".join(f"?{name} = {text}" for name, text in branch.columns.items())
-        yield (
-            "Branches",
-            [f"{len(search.branches):,} searches as one family; this is the first{f', {first}' * bool(first)}"],
-        )
-    allowed = source.catalogue.allowed
-    yield (
-        "Holes",
-        [
-            f"?{name}: {hole.least}{f' to {hole.most}' * (hole.most > hole.least)} of {counted(int(allowed[name].sum()), 'item')}"
-            for name, hole in branch.holes.items()
-        ],
-    )
-    yield "Generate", list(_generators(source))
-    shown = [branch.claim, branch.where, *(branch.figures.values() if branch.rule else ())]
-    summaries = dict.fromkeys([*source.summaries, *(s for term in shown[1:] for s in summaries_in(term) if s.holes)])
-    yield "Count", [*(f"{_summary(summary)}: {_tier(source, summary)}" for summary in summaries), *_pairs(shown)]
-    yield "Judge", list(_tests(branch.claim))
-    yield "Contexts", [_individual_contexts(branch.association)] if branch.association else []
-    if holds_a_test(branch.claim):
-        family = "the product of the events that reach the floor alone" if branch.own_floors else "every candidate"
-        yield (
-            "Correct",
-            [f"{run.settings.correction} on the guarded p, over {family}" if branch.corrected else "nothing"],
-        )
-    yield "Keep", [", ".join([*(search.keep or ["all"]), *([f"then the top {search.top:,}"] if search.top else [])])]
-    yield "Defaults", ["; ".join(branch.defaults)] if branch.defaults else []
+    first = "".join(f", ?{name} = {text}" for name, text in branch.columns.items())
+    judged = [branch.where, *(branch.figures.values() if branch.rule else ())]
+    summaries = dict.fromkeys([*source.summaries, *(s for term in judged for s in summaries_in(term) if s.holes)])
+    family = "the product of the events that reach the floor alone" if branch.own_floors else "every candidate"
+    kept = ", ".join(search.keep or ["all"]) + (f", then the top {search.top:,}" if search.top else "")
+    return {
+        "Branches": [f"{len(search.branches):,} as one family; this is the first{first}"] * (len(search.branches) > 1),
+        "Holes": _holes(source),
+        "Generate": _generators(source),
+        "Count": [*(f"{_summary(s)}: {_tier(source, s)}" for s in summaries), *_pairs([branch.claim, *judged])],
+        "Judge": _tests(branch.claim),
+        "Contexts": [_individual_contexts(branch.association)] if branch.association else [],
+        "Correct": [f"{correction} on the guarded p, over {family}"] * branch.corrected,
+        "Keep": [kept],
+        "Defaults": ["; ".join(branch.defaults)] * bool(branch.defaults),
+    }
+
+
+def _holes(source: "Candidates") -> Iterator[str]:
+    for name, hole in source.branch.holes.items():
+        sizes = f"{hole.least} to {hole.most}" if hole.most > hole.least else hole.least
+        yield f"?{name}: {sizes} of {counted(int(source.catalogue.allowed[name].sum()), 'item')}"
 
 
 def _generators(source: "Candidates") -> Iterator[str]:
     for holes, floor in source.blocks:
         names = " and ".join(f"?{hole.name}" for hole in holes)
         way = f"split each frequent set into {names}" if len(holes) > 1 else f"grow {names} item by item"
-        yield f"{way}, while {counted(floor.count, 'row')} or more have it" + f", among {spoken(floor.within)}" * bool(
-            and_parts(floor.within)
-        )
+        yield f"{way}, down to {counted(floor.least, 'row')}{_where(floor.within)}"
     if len(source.blocks) > 1:
         shared = frozenset.intersection(*(block.floor.holes for block in source.blocks))
         yield f"join those that agree in ?{' and ?'.join(sorted(shared))}" if shared else "pair each with each"
@@ -122,20 +112,23 @@ def _generators(source: "Candidates") -> Iterator[str]:
 def _tier(source: "Candidates", summary: Summary) -> str:
     if source.counter.channels(summary) is None:
         return "gathered from each candidate's rows"
-    monomials = source.counter.polynomial(summary.rows.table, summary.rows.condition) or {}
     made = [(block.floor.holes, source.counted(block.floor).mask) for block in source.blocks]
     is_made = all(
-        not m.known and (not m.true or any(m.true <= holes and m.fixed == mask for holes, mask in made))
-        for m in monomials
+        not part.known and (not part.true or any(part.true <= holes and part.fixed == mask for holes, mask in made))
+        for part in source.counter.polynomial(summary.rows.table, summary.rows.condition) or ()
     )
     return "looked up" if is_made and summary.kind == "count" and not summary.rows.strata else "counted in batches"
+
+
+def _where(condition: Term) -> str:
+    return f" where {spoken(condition)}" if and_parts(condition) else ""
 
 
 def _summary(summary: Summary) -> str:
     rows = summary.rows
     of = f" of {' and '.join(map(spoken, rows.values))}" if rows.values else ""
-    where = f" where {spoken(rows.condition)}" if and_parts(rows.condition) else ""
-    return f"{_SUMMARIES[summary.kind]}{of}{where}" + (f", in {rows.strata.count:,} strata" if rows.strata else "")
+    strata = f", in {rows.strata.count:,} strata" if rows.strata else ""
+    return f"{_SUMMARIES[summary.kind]}{of}{_where(rows.condition)}{strata}"
 
 
 def _pairs(terms: list[Term]) -> Iterator[str]:
@@ -153,15 +146,10 @@ def _table(table: Relation) -> str:
 def _tests(claim: Term) -> Iterator[str]:
     for leaf in leaves(claim):
         if isinstance(leaf, Test):
-            sides = leaf.sides
-            how = (
-                "against a number"
-                if not isinstance(sides.right, Rows)
-                else "within strata"
-                if sides.left.strata
-                else sides.predicate.method
-            )
-            yield f"{sides.predicate.name} ({how}): is the effect {'above' if leaf.sign > 0 else 'below'} {sides.margin:g}?"
+            sides, predicate = leaf.sides, leaf.sides.predicate
+            how = "within strata" if sides.left.strata else predicate.method
+            how = how if isinstance(sides.right, Rows) else "against a number"
+            yield f"{predicate.name} ({how}): is the effect {'above' if leaf.sign > 0 else 'below'} {sides.margin:g}?"
         elif isinstance(leaf, Dependence):
             yield f"Pearson's χ² of {len(leaf.counts)} cells"
 

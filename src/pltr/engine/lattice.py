@@ -184,7 +184,8 @@ class Lattice(Events):
         """For each set and position, the set without that item; and for each item, its own set."""
         links = np.empty(self.items.shape, np.int32)
         for size in range(1, self.depth + 1):
-            itemsets.link(self._first_child, self._last, self._parent, size, *self.starts[size : size + 2], links)
+            start, end = self.starts[size : size + 2]
+            itemsets.link(self._first_child, self._last, self._parent, size, start, end, links)
         singles = np.zeros(self._last.max() + 1, np.int32)
         singles[self._last[1 : self.starts[2]]] = np.arange(1, self.starts[2])
         return links, singles

@@ -121,7 +121,7 @@ class PairCounter:
         total = _ordered_pairs(len(table.table), table.mask(first), table.mask(second))
         shares = np.ones(codes.max(initial=0) + 2)
         shares[codes] = self._remembered(table, "pairs", codes[:, None], first, second) / total
-        return total * shares[sets].prod(axis=1)
+        return np.asarray(total * shares[sets].prod(axis=1))
 
 
 def _ordered_pairs(n: int, first: Mask | None, second: Mask | None) -> int:

@@ -108,7 +108,7 @@ class RankedAttributes:
         jobs = self._jobs(sets, sizes, first, second)
         counts, done = np.zeros(len(sets), np.int64), 0.0
         for where, share, found in self._run.map(
-            lambda job: (job.where, job.share, job.count()), jobs, interruptible=True
+            lambda job: (job.where, job.share, job.work()), jobs, interruptible=True
         ):
             counts[where] += found
             done += share * len(where)

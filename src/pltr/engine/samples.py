@@ -51,7 +51,8 @@ class Side:
 
     def rows(self) -> Iterator[Array]:
         self._check_finite()
-        return iter(self._summary("rows"))
+        values: list[Array] = self._summary("rows")
+        return iter(values)
 
     def rank_moments(self, other: Sample) -> tuple[Moments, Moments] | None:
         if not isinstance(other, Side) or not (summaries := self.counter.pooled_ranks(self.of, other.of)):

@@ -55,7 +55,7 @@ class Summariser:
         return self.count([Summary("frame", Rows(rows.table, rows.condition, (value,))) for value in rows.values])
 
     def powers(self, kind: SummaryKind, rows: Rows) -> Terms:
-        """What is summed, beside the rows themselves, for moments and co-moments: powers of the values in their frames."""
+        """What is summed for moments and co-moments, beside the rows: powers of the values in their frames."""
         units = [
             apply("*", apply("-", value, frame.origin), 1 / (frame.unit or 1))
             for value, frame in zip(rows.values, self.frames(rows), strict=True)

@@ -139,9 +139,8 @@ class Tally:
             sums[empty], sums[~empty] = weights.total(), self.weighted_sums(sets[~empty], weights)
             return sums
         sets = np.ascontiguousarray(sets, np.int32)
-        if isinstance(self.table, Baskets) and weights.shape == (1, 1) and sets.shape[1] == 1:
-            if sets.max() < len(self.layout.basket_items):
-                return self.item_counts(weights)[sets, None].astype(np.float64)
+        if weights.shape == (1, 1) and sets.shape[1] == 1 and sets.max() < len(self.layout.basket_items):
+            return self.item_counts(weights)[sets, None].astype(np.float64)
         count = self._by_slices if self._slices_are_quicker(sets, weights) else self._by_bits
         is_long = len(sets) * len(self.table) > 1 << 26
         pieces = np.array_split(sets, 2 * self.run.threads if is_long and len(sets) > 256 and self.run.leads else 1)

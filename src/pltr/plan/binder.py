@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from pltr.errors import Error
 from pltr.plan import attributes, calls, contrasts, names, operators, relations
 from pltr.plan.claims import negate
-from pltr.plan.scope import Deferred, Scope, Stored
+from pltr.plan.scope import Deferred, Definition, Scope, Stored
 from pltr.plan.terms import ALWAYS, NEVER, Compare, Const, Event, Field, Term, conjoin, disjoin
 from pltr.plan.values import Association, AttributeRule, Collection, Fourfold, Value, View, described
 from pltr.run import Run
@@ -80,7 +80,7 @@ class Binder:
     fourfold: Fourfold | None = None  # what a measure's bare name applies to
     figures: Mapping[str, Term | Deferred] = field(default_factory=dict)
     takes: str = "one number"  # what the predicate under way wants of a projected hole
-    calling: tuple[str, ...] = ()
+    calling: tuple[Definition, ...] = ()
     built_in: bool = False  # inside the library, which does not see the user's names
     lenient: bool = False  # a category that this table lacks is no error
     redirect: Callable[[str, View | None], View] | None = None  # puts other rows behind every table's name
@@ -263,7 +263,10 @@ class Binder:
         strata = tuple(map(self.deferred, node.strata)) or self.place.strata
         place = replace(self.place, strata=strata)
         if node.relation:
-            place.relation, place.versus = self.relation(node.relation), node.versus and self.relation(node.versus)
+            place.relation, place.versus = (
+                self.relation(node.relation),
+                self.relation(node.versus) if node.versus else None,
+            )
         return self.but(place=place)
 
     def table(self) -> View:

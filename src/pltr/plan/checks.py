@@ -60,8 +60,8 @@ def _check_uda(binder: Binder, definition: Definition) -> None:
             definitions.call(binder.but(place=Place(use, view), found=Findings(searching=True)), definition, use)
         except UnknownTable:
             return  # it may be loaded before the first use
-        except Error as error:
-            errors.append(error)
+        except Error as fault:
+            errors.append(fault)
         else:
             return
     error = errors[0]

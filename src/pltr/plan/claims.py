@@ -79,7 +79,7 @@ def figures_of(claim: Term) -> dict[str, Term]:
     """Every figure of a verdict. Those of the sides are its first comparison's."""
     figures: dict[str, Term] = {}
     if tests := tests_of(claim):
-        extra = ("crude", "strata", "strata_dropped") if tests[0].sides.left.strata else ()
+        extra: tuple[str, ...] = ("crude", "strata", "strata_dropped") if tests[0].sides.left.strata else ()
         if extra and tests[0].sides.predicate.needs == "share":
             extra = (*extra, "risk_ratio", "odds_ratio")
         figures = {name: Figure(name, tests[0]) for name in (*TEST_FIGURES, *extra)}

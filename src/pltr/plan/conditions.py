@@ -122,7 +122,7 @@ def _own_floors(branch: Branch, floors: list[Floor]) -> list[Floor]:
         floors = [floor for bound in bounds if bound for floor in floors_of(branch.binder, bound)] or floors
     own = []
     for name, hole in branch.holes.items():
-        least = max((floor.count for floor in floors if name in floor.holes), default=1)
+        least = max((floor.least for floor in floors if name in floor.holes), default=1)
         own.append(Floor(hole.searched.table, frozenset([name]), hole.searched.condition, least))
     return own
 

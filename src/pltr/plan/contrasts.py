@@ -147,7 +147,7 @@ def _delta(binder: "Binder", node: tree.Contrast, predicate: Predicate) -> tuple
     if isinstance(written, tree.Name) and written.name in FREE_DELTAS and inner.scope.get(written.name) is None:
         return 0.0, True
     delta = float(inner.constant(written)) if written else 0.0
-    span = node.delta and node.delta.span
+    span = node.delta.span if node.delta else None
     if not math.isfinite(delta):
         raise Error("δ must be a finite number", span=span)
     if node.operator == "<>" and delta < 0:

@@ -34,12 +34,12 @@ if TYPE_CHECKING:
 
 
 class Floor(NamedTuple):
-    """The events of these holes are true together in at least `count` of the rows where `within` is."""
+    """The events of these holes are true together in at `least` so many of the rows where `within` is."""
 
     table: Relation
     holes: frozenset[str]
     within: Term
-    count: int
+    least: int
 
     @classmethod
     def of(cls, rows: Rows, least: float) -> "Floor":

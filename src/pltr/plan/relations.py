@@ -146,7 +146,7 @@ def implied(binder: "Binder") -> View:
         tables = scope.loaded
         [place.assumed] = tables
     if len(tables) == 1:
-        return binder.but(locals={}).relation(tree.Name(*tables))
+        return binder.but(locals={}).relation(tree.Name(min(tables)))
     if not tables and (sites := [use.sites[0] for use in binder.found.holes.values()]):
         return replace(sites[0].origin or sites[0])
     if candidates := sorted(tables or scope.tables()):

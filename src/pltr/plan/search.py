@@ -46,7 +46,7 @@ def plan_search(binder: Binder, node: tree.Find, *, confirming: bool = False) ->
             raise Error(f"there is no keep {word.name}", suggest(word.name, KEEPS), word.span)
     default = ("productive",) if branches[0].form in ("comparison", "rule", "attribute rule") else ()
     keep = tuple(word.name for word in node.keep if word.name != "all") if node.keep else default
-    return Search(branches, names, keep, not node.keep, node.top and binder.whole_number(node.top, "top"))
+    return Search(branches, names, keep, not node.keep, binder.whole_number(node.top, "top") if node.top else None)
 
 
 def _each_arity(binder: Binder, node: tree.Find) -> Iterator[tree.Find]:
@@ -80,10 +80,10 @@ def _written_out(node: Any, names: Mapping[str, list[str]]) -> Any:
     node = node.map_children(lambda child: _written_out(child, names))
     if not isinstance(node, tree.Arguments):
         return node
-    lists = (
+    listed, given, subjects = (
         tuple(each for part in parts for each in several(part)) for parts in (node.listed, node.given, node.subjects)
     )
-    return tree.Arguments(*lists, node.options, span=node.span)  # type: ignore[arg-type, call-arg]
+    return replace(node, listed=listed, given=given, subjects=subjects)
 
 
 def _bounds(binder: Binder, nodes: tree.Nodes, what: str, smallest: int = 1) -> tuple[int, int]:
@@ -220,7 +220,7 @@ def _add_figures(branch: Branch, node: tree.Find) -> Binder:
     if isinstance(rule, Fourfold):
         library = binder.but(built_in=True)
         named = {name: definitions.measure(library, name, rule) or ALWAYS for name in RULE_FIGURES}
-        shown, leading = RULE_FIGURES, "confidence"
+        shown, leading = tuple[str, ...](RULE_FIGURES), "confidence"
     elif rule:
         named, shown, leading = dict(rule.figures), tuple(rule.figures), "confidence"
     elif association := branch.association:

@@ -31,7 +31,7 @@ _STACK_FRAMES = 8000  # what 200 nested brackets take
 class Session(State):
     """Names and settings that last from one statement to the next.
 
-    `names` binds tables, numbers and texts. Statements reach no file unless `files` is a folder, and then only inside it.
+    `names` binds tables, numbers and texts. Statements reach only the files inside the folder `files`, if any.
     """
 
     def __init__(

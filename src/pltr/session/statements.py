@@ -83,7 +83,10 @@ class Statement:
             case tree.Plot(value, path):
                 from pltr.render.plots import attributes, plot
 
-                target, result = path and self._path(path), attributes.named_in(binder, value) or self._result(value)
+                target, result = (
+                    self._path(path) if path else None,
+                    attributes.named_in(binder, value) or self._result(value),
+                )
                 return None if self.run.dry else plot(result, target)
             case tree.Explain(value):
                 from pltr.engine.explaining import explain

@@ -136,7 +136,7 @@ class FundedImplication(Comparison):
         return np.where(np.abs(excess) <= 1e-12, 0.5, (1 + np.sign(excess)) / 2)
 
     def log_p(self, margin: float, sign: int, exact_below: float = 1.0) -> Floats:
-        return np.log(1 - np.ceil(self.truth(margin, sign)))
+        return np.log1p(-np.ceil(self.truth(margin, sign)))
 
     def bound(self, tail: float, sign: int) -> Floats:
         return self.effect

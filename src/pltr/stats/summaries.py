@@ -105,7 +105,8 @@ class Moments(NamedTuple):
         """Of values that occur `counts` times, along the last axis."""
         values = np.broadcast_to(values, counts.shape)
         if not counts.shape[-1]:
-            return cls.from_sums(*[counts.sum(axis=-1)] * 3, 0.0)
+            zeros = counts.sum(axis=-1)
+            return cls.from_sums(zeros, zeros, zeros, 0.0)
         origin = np.take_along_axis(values, counts.argmax(axis=-1, keepdims=True), axis=-1)
         unit = _power_of_two(np.fmax.reduce(np.abs(values[..., [0, -1]] - origin), axis=None, initial=0))
         shifted = values - origin
@@ -203,7 +204,7 @@ class Histogram(NamedTuple):
         if counts.sum() < 8 * values.size:  # sorting values is several times quicker than sorting positions
             return cls.of(np.repeat(values, counts.astype(np.intp)))
         distinct, positions = np.unique(values, return_inverse=True)
-        return cls(distinct, np.bincount(positions, counts)[None])
+        return cls(distinct, np.bincount(positions, counts)[None].astype(np.float64, copy=False))
 
     @property
     def n(self) -> Floats:

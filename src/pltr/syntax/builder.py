@@ -165,7 +165,7 @@ class Builder:
     def find(self, span: Span, _find: str, body: tree.Node, *clauses: _Clause) -> tree.Node:
         suffixes = [clause for clause in clauses if clause.word in ("in", "given")]
         others = [clause for clause in clauses if clause.word not in ("in", "given", "with", "using")]
-        merged = {
+        merged: dict[str, Any] = {
             name: tuple(part for clause in clauses for part in clause.fields.get(name, ()))
             for name in ("ranges", "options")
         }

@@ -31,8 +31,8 @@ def blocks_of(branch: Branch) -> list[Block]:
         Floor(hole.searched.table, frozenset([name]), hole.searched.condition, 1) for name, hole in events.items()
     ]
     blocks, covered = [], frozenset[str]()
-    for floor in sorted(floors, key=lambda floor: (floor.count == 1, -len(floor.holes), -floor.count)):
-        if not (floor.holes <= covered or (floor.count == 1 and floor.holes & covered)):
+    for floor in sorted(floors, key=lambda floor: (floor.least == 1, -len(floor.holes), -floor.least)):
+        if not (floor.holes <= covered or (floor.least == 1 and floor.holes & covered)):
             blocks.append(Block(tuple(hole for name, hole in events.items() if name in floor.holes), floor))
             covered |= floor.holes
     return blocks
@@ -52,7 +52,7 @@ def whole_levels(pieces: Iterable[Level]) -> list[Level]:
 def fitting(hole: Hole, items: Ints, catalogue: Catalogue) -> Mask:
     """Which of these events could fill the hole."""
     sizes = sizes_of(items)
-    fits: Mask = np.append(catalogue.allowed[hole.name], True)[items].all(axis=1)
+    fits: Mask = np.logical_and.reduce(np.append(catalogue.allowed[hole.name], True).take(items.T))
     return fits & (sizes >= hole.least) & (sizes <= hole.most)
 
 

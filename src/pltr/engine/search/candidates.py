@@ -90,7 +90,7 @@ class Candidates:
         tally, limits, floor = (
             self.counter.tally(block.floor.table),
             limits_of(block.holes, self.catalogue),
-            block.floor.count,
+            block.floor.least,
         )
         if not channels.lanes and is_sparse(tally, limits, channels, floor):
             return delivered(tally, limits, channels, floor, self.run)
@@ -108,10 +108,10 @@ class Candidates:
         rows = Monomial(floor.holes, fixed=channels.mask)
         for summary in self.summaries if not len(self.catalogue.basket_items) else ():
             summed = self.counter.channels(summary)
-            if summed and summed.lanes and not summed.strata and summary.rows.table is floor.table:
-                if rows in (self.counter.polynomial(floor.table, summary.rows.condition) or ()):
-                    channels = channels._replace(lanes=summed.lanes)
-                    break
+            parts = self.counter.polynomial(summary.rows.table, summary.rows.condition) or ()
+            if summed and summed.lanes and not summed.strata and summary.rows.table is floor.table and rows in parts:
+                channels = channels._replace(lanes=summed.lanes)
+                break
         for level in self._levels(block, channels):
             if level.sets.shape[1] >= hole.least:
                 chunk = Chunk({hole.name: Filling.of(level.sets)}, len(level.sets))
@@ -121,7 +121,7 @@ class Candidates:
     def _lattice(self, block: Block) -> Lattice:
         floor, channels, limits = block.floor, self.counted(block.floor), limits_of(block.holes, self.catalogue)
         caps = sorted((own.tobytes(), cap) for own, cap in limits.caps)
-        key = floor.table, channels, floor.count, limits.items.tobytes(), limits.most, *caps
+        key = floor.table, channels, floor.least, limits.items.tobytes(), limits.most, *caps
         if key not in self._lattices:
             levels = whole_levels(self._levels(block, channels))
             lattice = self._lattices[key] = Lattice(levels)
@@ -185,11 +185,12 @@ class Candidates:
 
     def _events_alone(self, floor: Floor) -> int:
         hole = self.branch.holes[min(floor.holes)]
-        for block, lattice in self._mined:
-            if hole.name in block.floor.holes and block.floor._replace(holes=floor.holes) == floor:
-                break
-        else:
-            lattice = self._lattice(Block((hole,), floor))
+        mined = (
+            lattice
+            for block, lattice in self._mined
+            if block.floor._replace(holes=block.floor.holes & floor.holes) == floor
+        )
+        lattice = next(mined, None) or self._lattice(Block((hole,), floor))
         small = lattice.items[: lattice.starts[min(hole.most, lattice.depth) + 1]]
         return int(np.count_nonzero(fitting(hole, small, self.catalogue)))
 

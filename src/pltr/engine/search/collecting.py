@@ -155,7 +155,7 @@ class Collector:
             return
         self._held.append(found)
         self._n_held += found.chunk.size
-        self._n_sure += np.count_nonzero(self._are_sure(found))
+        self._n_sure += int(np.count_nonzero(self._are_sure(found)))
         top = self.search.top
         if top and self._is_final and self._n_held > max(2 * top, self._next_cut):
             self._cut(top)
@@ -216,7 +216,7 @@ class Collector:
             if part.chunk.size
         ]
         return [part for part in parts if part.chunk.size], sum(
-            np.count_nonzero(each <= limit) for each in self._beyond_top
+            int(np.count_nonzero(each <= limit)) for each in self._beyond_top
         )
 
 

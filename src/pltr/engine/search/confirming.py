@@ -45,7 +45,8 @@ def find_and_confirm(binder: Binder, summariser: Summariser, node: tree.Find) ->
         return found
     remark = (
         f"{sentences.percent(1 - share)} of the rows gave {sentences.counted(len(found), 'answer')} among "
-        f"{sentences.counted(found.tested, 'candidate')}. The figures are those of the {sentences.percent(share)} held out."
+        f"{sentences.counted(found.tested, 'candidate')}. "
+        f"The figures are those of the {sentences.percent(share)} held out."
     )
     return _confirmed(binder.but(redirect=partial(half, True)), found.relation, lambda node: node, remark)
 

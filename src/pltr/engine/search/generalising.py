@@ -87,7 +87,7 @@ class Generalisations:
         return self._largest(np.zeros(self.answers.size), self._general, self._special) < 0
 
     def maximal(self) -> Mask:
-        return np.bincount(self._general, minlength=self._nodes)[: self.answers.size] == 0
+        return np.equal(np.bincount(self._general, minlength=self._nodes)[: self.answers.size], 0)
 
     def closed(self) -> Mask:
         branch = self.candidates.branch
@@ -96,7 +96,7 @@ class Generalisations:
             terms = [*terms, branch.figures["pairs" if isinstance(branch.rule, AttributeRule) else "value"]]
         judges = (Judge(self.candidates.counter, piece) for piece in self.answers.pieces(CHUNK_SIZE))
         sizes = np.concatenate([judge.full(np.asarray(sum(map(judge.number, terms)))) for judge in judges])
-        return ~(self._largest(sizes, self._special, self._general) >= sizes * (1 - 1e-14))
+        return np.less(self._largest(sizes, self._special, self._general), sizes * (1 - 1e-14))
 
 
 def _wider_items(candidates: Candidates) -> Ints:

@@ -30,7 +30,7 @@ def remarks_on(ranking: Ranking, collector: Collector) -> Iterator[str]:
             for part, _, rows in ranking.by_branch(ranking.order)
         )
         if flipped := sum(map(np.count_nonzero, flips)):
-            yield f"In {sentences.counted(flipped, 'answer')} the sign reverses: crude is the effect without the strata."
+            yield f"In {sentences.counted(flipped, 'answer')} the sign reverses: crude is the unadjusted effect."
     if branch.association and (reading := sentences.reading_of(branch.association.help)):
         yield reading
 
@@ -69,7 +69,8 @@ def _dominating_column(ranking: Ranking) -> Iterator[str]:
                 if tests and tests[0].sides.predicate.within_strata
                 else ""
             )
-            yield f"{written} is in {count} of the best {len(best)}. Leave it out: with ?{hole} except {{{written}}}{adjust}."
+            leave_out = f"with ?{hole} except {{{written}}}"
+            yield f"{written} is in {count} of the best {len(best)}. Leave it out: {leave_out}{adjust}."
 
 
 def _strata(ranking: Ranking, name: str, written: str) -> str:

@@ -155,9 +155,10 @@ class _ShuffledCounter(ItemCounter):
             part for test in tests_of(branch.claim) for value in test.sides.left.values for part in and_parts(value)
         }
         self._weights: dict[Channels, list[Weights]] = {}
+        self._shuffled: dict[Sums, Floats] = {}
 
     def each_shuffle_of(self, chunk: Chunk) -> Chunk:
-        self.candidates, self._shuffled = chunk, {}  # type: ignore[var-annotated]
+        self.candidates, self._shuffled = chunk, {}
         return Chunk({}, chunk.size * len(self.orders), np.arange(chunk.size * len(self.orders)))
 
     def count(self, terms: Sequence[Summary], chunk: Chunk) -> list[Any]:
@@ -185,7 +186,7 @@ class _ShuffledCounter(ItemCounter):
                 each[..., -found_sums.shape[3] :] = found_sums.swapaxes(1, 2).take(positions, axis=0)
             self._shuffled[name] = each.reshape(-1, *channels.shape)
         sums = self._shuffled[name]
-        return sums if len(sums) == chunk.size else sums[chunk.shuffle]
+        return sums if len(sums) == chunk.size or chunk.shuffle is None else sums.take(chunk.shuffle, axis=0)
 
     def _weights_of(self, name: Sums, is_histogram: bool) -> list[Weights]:
         channels = name.channels
