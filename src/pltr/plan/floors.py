@@ -144,10 +144,8 @@ class Outcome(NamedTuple):
     def is_unseen_by(self, term: Term) -> bool:
         """Whether the term says nothing on how the outcome goes with what is searched."""
         match term:
-            case AdjustedP():
-                return False
             case _ if not term.holes:
-                return True
+                return not any(isinstance(node, AdjustedP) for node in term.walk())
             case Figure(name, Test()):
                 return name in ("n_left", "n_right")
             case Summary(rows=rows) | Aggregate(rows=rows):
