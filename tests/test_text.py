@@ -98,6 +98,8 @@ def test_it_says(formula, expected):
         "smoker => bp > 140",
         "R",
         "describe R by region",
+        "find R(?c)[bp] >*mean R(not ?c)[bp]",
+        "find [?I] => [?J] top 2",
         "help",
         "help ccc",
     ],
@@ -123,6 +125,11 @@ def test_answers_say_what_was_passed_over():
     assert "3 x = 2 " in text and "x = 1 " not in text
     assert "Showing 20 of 100, passing over 19 that" in text and text.endswith("Try except.")
     assert "passing over" not in as_text(answers(["x"] * 100, range))
+
+
+def test_a_rule_too_long_for_its_row_stands_above_it_as_a_formula():
+    found = pltr.evaluate("find ?z => ?x top 2", R=R)
+    assert all(formula in words(as_text(found, Screen(60))) for formula in found.formulas())
 
 
 def test_attribute_sets_read_as_sentences():

@@ -123,6 +123,8 @@ def _answers(answers: Answers, rows: list[int], screen: Screen) -> list[str]:
         return _stacked(places, headlines, events + figures, screen)
     if fits([places, *events, *figures], screen.width):
         return grid([places, *events, *figures], screen)
+    if account.form == "rule" and len(events) > 1:
+        return _stacked(places, next(_strips(shown, ["formula"], frozenset(), "", screen)).texts, figures, screen)
     return _stacked(places, [_headline(events, row) for row in range(len(rows))], figures, screen)
 
 
@@ -132,7 +134,7 @@ def _headline(events: list[Strip], row: int) -> str:
     return ";  ".join(f"{event.title}: {event.texts[row]}" for event in events if event.texts[row])
 
 
-def _stacked(places: Strip, headlines: list[str], figures: list[Strip], screen: Screen) -> list[str]:
+def _stacked(places: Strip, headlines: Sequence[str], figures: list[Strip], screen: Screen) -> list[str]:
     """Each answer on a line of its own, with its figures under it."""
     indent = " " * (places.width + GAP)
     inner = replace(screen, width=screen.width - len(indent))

@@ -19,20 +19,20 @@ class ProgressBar:
         self._stream, self._clock = stream, clock
         self._drawn = 0  # the length of the line on the screen
         self._next_drawing = math.inf
-        self._stage = ("", 0.0, 0.0)  # its label, and the time and amount done when it was first heard of
+        self._starts: dict[str, tuple[float, float]] = {}  # for each label, the time and the amount done at first
 
     def update(self, label: str, done: float, total: float) -> None:
         now = self._clock()
         if self._next_drawing == math.inf:
             self._next_drawing = now + QUIET_SECONDS
-        if label != self._stage[0] or done < self._stage[2]:
-            self._stage = (label, now, done)
+        if label not in self._starts or done <= self._starts[label][1]:
+            self._starts[label] = now, done
         if now >= self._next_drawing and self._stream.isatty():
             self._next_drawing = now + _REDRAW_SECONDS
-            self._draw(self._line(Screen.of(self._stream), now, done, total))
+            self._draw(self._line(Screen.of(self._stream), label, now, done, total))
 
-    def _line(self, screen: Screen, now: float, done: float, total: float) -> str:
-        label, since, done_then = self._stage
+    def _line(self, screen: Screen, label: str, now: float, done: float, total: float) -> str:
+        since, done_then = self._starts[label]
         if not 0 < total < math.inf:
             return screen.safe(f"{label} {done:,.0f}")[: screen.width - 1]
         share = min(done / total, 1)
@@ -43,19 +43,20 @@ class ProgressBar:
         return screen.safe(f"{label} {bar} {share:.0%}{estimate}")[: screen.width - 1]
 
     def _draw(self, line: str) -> None:
-        self._stream.write(f"\r{line.ljust(self._drawn)}{'' if line else chr(13)}")
+        self._stream.write("\r" + line.ljust(self._drawn) + ("" if line else "\r"))
         self._stream.flush()
         self._drawn = len(line)
 
     def clear(self) -> None:
         """Make room for other text. The next update draws it again."""
         if self._drawn:
-            self._drawn += len("^C")  # which the terminal may have put after it
+            with_echo = self._drawn + len("^C")  # which the terminal may have put after it
+            self._drawn = min(with_echo, Screen.of(self._stream).width - 1)
             self._draw("")
 
     def finish(self) -> None:
         self.clear()
-        self._next_drawing, self._stage = math.inf, ("", 0.0, 0.0)
+        self._next_drawing, self._starts = math.inf, {}
 
 
 def _duration(seconds: float) -> str:
