@@ -95,6 +95,6 @@ for _signature, _help, _source in (
         "cuts(bmi, 25, 30)",
     ),
     ("values(x)", "The item x = v for each value, for numbers that are codes.", "values(round(age / 20))"),
-    ("subsets(x, k)", "The item x is in {...} for each set of up to k values.", "subsets(region, 2)"),
+    ("subsets(x, k)", "The item x is in {...} for each set of up to k values.", "subsets(region, 2), sex"),
 ):
     function(_signature, "items", _help, _EXAMPLE.format(_source))(_only_for_items)

@@ -69,7 +69,7 @@ class Candidates:
 
     def makers(self) -> Iterator[Maker]:
         if not self.attribute_sets.holes:
-            return self._events()
+            return self._events() if self.blocks else _ready([NO_HOLES])
         contexts = (make() for make in self._events()) if self.blocks else [NO_HOLES]
         return _ready(chunk for each in contexts for chunk in self.attribute_sets.chunks(each))
 
