@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -18,7 +17,7 @@ from pltr.errors import Error
 from pltr.plan import definitions
 from pltr.plan.binder import Binder
 from pltr.plan.claims import figures_of, holds_a_test, leading_value, leaves, sides_of, tests_of
-from pltr.plan.operators import EPOCH
+from pltr.plan.operators import moment_of
 from pltr.plan.terms import (
     And,
     Compare,
@@ -72,9 +71,9 @@ class Checker:
             case Fourfold():
                 return self._rule(node, value)
             case AttributeRule(left, right, figures):
-                sides = (show(side.words)[1:-1] for side in (left, right))
+                z, x = (show(side.words)[1:-1] for side in (left, right))
                 values = {name: self.number(term) for name, term in figures.items()}
-                return RankRule(self._formula(node), *sides, values, figures["pairs"])  # type: ignore
+                return RankRule(self._formula(node), z, x, values, figures["pairs"])
             case Term():
                 self._count(value, *self.binder.found.left_out)
                 return self._verdict(node, value) if value.type.kind is Kind.BOOLEAN else self._plain(value)
@@ -98,7 +97,7 @@ class Checker:
         if term.type.kind is Kind.NUMBER or value != value:
             return value
         if term.type.kind is Kind.DATE:
-            return EPOCH + timedelta(microseconds=value)
+            return moment_of(value)
         return term.type.labels[int(value)] if value >= 0 else math.nan
 
     def _rule(self, node: tree.Node, table: Fourfold) -> Rule:
@@ -123,7 +122,8 @@ class Checker:
         instance = None
         if use := next((use for use in self.binder.found.associations if use.claim == claim), None):
             terms = {"support": use.support, "strength": leading_value(use.strength), **terms}
-            instance = Instance(use.name, *(tuple(map(show, words)) for words in use.words), use.help)  # type: ignore[call-arg, arg-type]
+            contexts, subjects = (tuple(map(show, words)) for words in use.words)
+            instance = Instance(use.name, contexts, subjects, use.help)
         elif isinstance(next(leaves(claim), None), Compare):
             terms = {"value": leading_value(claim), **terms}
         if not (tests := tests_of(claim)):

@@ -15,9 +15,12 @@ from pltr.run import Run
 from pltr.stats.summaries import Histogram
 from pltr.syntax import tree
 from pltr.syntax.printer import column, literal, show
+from pltr.tables.baskets import Baskets
 from pltr.tables.column import Kind
 
 MAX_EXPANSIONS = 20_000
+MAX_SPELLINGS = 200_000
+MAX_OPERATIONS = 1_000_000
 
 
 class Host(Protocol):
@@ -47,10 +50,12 @@ class Findings:
     filled: Mapping[str, tree.Node] = field(default_factory=dict)  # holes that range over columns
     holes: dict[str, HoleUse] = field(default_factory=dict)
     reads: set[str] = field(default_factory=set)
+    passed_on: set[str] = field(default_factory=set)  # read only by a projection that leaves them as they are
     associations: list[Association] = field(default_factory=list)
     wordings: dict[Term, Any] = field(default_factory=dict)
     left_out: list[Term] = field(default_factory=list)  # the rows that each probability drops for their gaps
     expansions: int = 0
+    spellings: int = 0
 
 
 @dataclass
@@ -92,9 +97,13 @@ class Binder:
 
     def bind(self, node: tree.Node) -> Value:
         try:
-            return self._bind(node)
+            value = self._bind(node)
         except Error as error:
             raise error.at(node.span) from None
+        whole = value.condition if isinstance(value, View) else value
+        if isinstance(whole, Term) and whole.size > MAX_OPERATIONS:  # a part that is used twice doubles at each level
+            raise Error(f"this takes more than {MAX_OPERATIONS:,} operations", "save a part, and load it", node.span)
+        return value
 
     def _bind(self, node: tree.Node) -> Value:
         match node:
@@ -163,6 +172,8 @@ class Binder:
         return int(value)
 
     def text(self, node: tree.Node) -> str:
+        if isinstance(node, tree.Name) and node.name not in self.locals and self.scope.get(node.name) is None:
+            raise Error(f"nothing is called {node.name}", f'a text takes quotes: "{node.name}"', node.span)
         value = self.but(rows=None).bind(node)
         if not isinstance(value, str):
             raise self.mismatch(node, value, "a text in quotes")
@@ -183,10 +194,15 @@ class Binder:
             and not isinstance(node.value, bool)
             and (view or isinstance(node.value, str))
         ):
+            if view and not view.resolve(str(node.value)) and not isinstance(view.table, Baskets):
+                hint = "compare a column with it; several values take is in {...}, and a number takes no comma"
+                raise Error(f"{show(node)} alone is no condition", hint, node.span)
             node = tree.Name(str(node.value), quoted=True, span=node.span)  # an item of a basket
         value = binder.bind(node)
         if view and isinstance(value, str):
             value = binder.bind(tree.Name(value, quoted=True, span=node.span))
+        if isinstance(value, View) and len(value.names) == 1:
+            value = relations.only_cell(binder, value, node)
         if isinstance(value, Term) and value.type.kind is Kind.BOOLEAN:
             return value
         if view and isinstance(value, Term) and self.is_condition(view, value):
@@ -207,6 +223,8 @@ class Binder:
         return [inside.condition(node) for node in nodes]
 
     def rule(self, left: tree.Node, right: tree.Node) -> Fourfold | AttributeRule:
+        if self.rows and isinstance(right, tree.Literal) and not isinstance(right.value, str):
+            raise Error("=> makes a rule, which is no condition on rows", "write >= for at least")
         if any(attributes.is_attribute_set(self, side) for side in (left, right)):
             return attributes.attribute_rule(self, left, right)
         z, x = self.events((left, right))
@@ -218,6 +236,8 @@ class Binder:
         hint = ""
         if isinstance(value, Fourfold | AttributeRule):
             hint = "apply a measure to it, as in confidence(z => x) >= 0.8"
+        elif isinstance(value, View) and wanted == "a condition":
+            hint = "an event is a bare condition, as in count(age > 65); rows(...) counts a relation's rows"
         elif isinstance(value, Term) and wanted in ("a condition", "true or false"):
             example = f'= "{value.type.labels[0]}"' if len(value.type.levels) else "> 0"
             hint = f"compare it, as in {show(self.spelled(node))} {example}"
@@ -308,6 +328,9 @@ class Binder:
             case _ if node.name not in self.locals and node.name in self.found.reads:
                 return column(node.name)
             case Deferred(inner, captured, built_in):
+                self.found.spellings += 1
+                if self.found.spellings > MAX_SPELLINGS:
+                    raise Error("the definitions expand to too long a formula", "name a part's value with let")
                 return self.but(locals=captured, built_in=built_in).spelled(inner, alone=alone)
             case Const() | str() | Collection() as value:
                 return _written(value) or node

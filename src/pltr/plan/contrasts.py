@@ -22,7 +22,7 @@ from pltr.plan.terms import (
     disjoin,
     known,
 )
-from pltr.plan.values import Value, View
+from pltr.plan.values import Value, View, described
 from pltr.stats.predicates import FND, MEAN, PROBABILITY, RANK, Predicate
 from pltr.syntax import tree
 from pltr.syntax.printer import Level, show
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 FREE_DELTAS = ("δ", "delta")
 MAX_STRATA = 1_000_000
+_PREDICATES_MEANT = {"median": "rank", "t": "mean", "sd": "spread", "variance": "spread", "pearson": "correlation"}
 
 
 class Wording(NamedTuple):
@@ -65,6 +66,7 @@ def bind(binder: "Binder", node: tree.Contrast) -> Term:
         raise Error(f"{'given' if left.strata else predicate.name} needs a relation on each side, not a number")
     else:
         right = second
+        _check_numeric(first)
     delta, free = _delta(binder, node, predicate)
 
     def test(direction: int) -> Test:
@@ -83,7 +85,8 @@ def _named_predicate(binder: "Binder", node: tree.Contrast) -> Predicate | None:
     predicates = binder.scope.predicates
     if node.predicate is None or node.predicate.lower() in predicates:
         return predicates[node.predicate.lower()] if node.predicate else None
-    raise Error(f"there is no predicate {node.predicate}", suggest(node.predicate, predicates, "predicates"))
+    meant = _PREDICATES_MEANT.get(node.predicate.lower(), node.predicate)
+    raise Error(f"there is no predicate {node.predicate}", suggest(meant, predicates, "predicates"))
 
 
 def _side(binder: "Binder", node: tree.Node) -> View | Term:
@@ -96,7 +99,7 @@ def _side(binder: "Binder", node: tree.Node) -> View | Term:
 
 
 def _default_predicate(binder: "Binder", view: View) -> Predicate:
-    [(_, term)] = relations.columns_of(view, 1, "a comparison")
+    [(_, term)] = relations.columns_of(binder, view, 1, "a comparison")
     if term.type.kind in (Kind.ORDERED, Kind.DATE):
         return RANK
     return PROBABILITY if binder.is_condition(view, term) else MEAN
@@ -104,7 +107,7 @@ def _default_predicate(binder: "Binder", view: View) -> Predicate:
 
 def _rows(binder: "Binder", predicate: Predicate, view: View, node: tree.Node) -> Rows:
     try:
-        columns = relations.columns_of(view, 2 if predicate.takes == "two numbers" else 1, predicate.name)
+        columns = relations.columns_of(binder, view, 2 if predicate.takes == "two numbers" else 1, predicate.name)
         values = [_tested(binder, predicate, view, name, term) for name, term in columns]
     except Error as error:
         raise error.at(node.span) from None
@@ -135,8 +138,17 @@ def _tested(binder: "Binder", predicate: Predicate, view: View, name: str, term:
     return operators.as_ordinal(binder, term, tree.Name(name))
 
 
+def _check_numeric(view: View) -> None:
+    name, term = view.names[0], view.term(view.names[0])
+    if term.type.kind in (Kind.ORDERED, Kind.DATE):
+        hint = f'compare a share, as in [{name} > "..."] >*probability 50%'
+        raise Error(f"{name} is {described(term)}, and does not compare with a number", hint)
+
+
 def _check_alike(first: View, second: View) -> None:
     a, b = (view.term(view.names[0]).type for view in (first, second))
+    if (a.kind is Kind.DATE) != (b.kind is Kind.DATE):
+        raise Error("one side holds dates, and the other does not", "a date less a date is a number of days")
     if Kind.ORDERED in (a.kind, b.kind) and a.labels != b.labels:
         raise Error("the two sides are not on one scale", "give both the same levels with ordered(...)")
 
@@ -145,7 +157,9 @@ def _delta(binder: "Binder", node: tree.Contrast, predicate: Predicate) -> tuple
     """δ, and whether it was left free."""
     inner, written = binder.unwrapped(node.delta) if node.delta else (binder, None)
     if isinstance(written, tree.Name) and written.name in FREE_DELTAS and inner.scope.get(written.name) is None:
-        return 0.0, True
+        if node.operator != "=":
+            return 0.0, True
+        written = None  # equivalence has no largest δ
     delta = float(inner.constant(written)) if written else 0.0
     span = node.delta.span if node.delta else None
     if not math.isfinite(delta):

@@ -40,10 +40,13 @@ def resolve(binder: "Binder", node: tree.Name) -> Value:
     named, view = lookup(binder, node), binder.rows
     if view and (named is None or isinstance(named, View)) and (name := view.resolve(node.name)):
         binder.found.reads.add(name)
+        binder.found.passed_on.discard(name)
         return column_term(view, name)
     match named:
         case Deferred():
             return binder.opened(named).bind(named.node)
+        case Stored(Term(), verdict) if view:  # for each row, a named verdict is plainly true or false
+            return ALWAYS if verdict else NEVER
         case Stored(meaning):
             return meaning
         case View():
@@ -89,6 +92,10 @@ def unknown_column(view: View, name: str, binder: "Binder") -> Error:
         return Error(message, f"a subtraction takes spaces: {name.replace('-', ' - ')}")
     if not view.open and name in view.table and len(columns) == 1 and columns[0] not in view.table:
         return Error(message, f"[{columns[0]}] kept only that column; rows are selected with parentheses")
+    if not view.open and name in view.table:
+        return Error(message, f"[...] has dropped it; select the rows first, as in {view.name}(...)[...]")
+    if name.lower() in ("na", "nan", "null", "none"):
+        return Error(message, "for gaps, write is missing")
     if match := nearest(name, [*columns, *binder.locals, *binder.scope.values]):
         return Error(message, f"did you mean {show(column(match))}?")
     return Error(message, suggest(name, [show(column(other)) for other in islice(columns, 13)], "columns"))
@@ -104,6 +111,8 @@ def _unknown_name(binder: "Binder", name: str) -> Error:
     scope = binder.scope
     if name in FUNCTIONS or scope.definition(name):
         return FreeName(f"{name} needs arguments here", f"see help {name}")
+    if isinstance(scope.get(name.partition(".")[0]), Stored):
+        return Error(f"nothing is called {name}", f"a figure takes brackets: {name.replace('.', '[', 1)}]")
     for table, view in scope.tables().items():
         if name.startswith(f"{table}."):
             return Error(f"nothing is called {name}", f"a column takes brackets: {name.replace('.', '[', 1)}]")
@@ -111,6 +120,11 @@ def _unknown_name(binder: "Binder", name: str) -> Error:
             written = show(column(found))
             mend = f"use it in {table}[{written}], in {table}(...) or in an event such as P(...)"
             return FreeName(f"{written} is a column of {table}, and stands outside any relation", mend)
+    match binder.place.statement:
+        case tree.Chain((tree.Name(first), *_), ("=", *_) | ("<",)) if first == name and not nearest(
+            name, scope.values
+        ):
+            return FreeName(f"nothing is called {name}", f"to give the name a value, write let {name} = ...")
     known = [*binder.locals, *binder.figures, *scope.values]
     if binder.fourfold:
         known += [*binder.fourfold.cells, *scope.definitions, *library()]

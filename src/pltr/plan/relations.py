@@ -7,7 +7,7 @@ from pltr.errors import Error, suggest
 from pltr.plan import names
 from pltr.plan.registry import FUNCTIONS
 from pltr.plan.scope import Stored
-from pltr.plan.terms import Aggregate, Const, Term, conjoin
+from pltr.plan.terms import ALWAYS, GAP, NEVER, Const, Term, conjoin
 from pltr.plan.values import AttributeSet, Collection, View
 from pltr.syntax import tree
 from pltr.syntax.printer import show
@@ -83,11 +83,16 @@ def project(binder: "Binder", view: View, columns: tree.Nodes) -> View:
     for node in columns:
         if isinstance(node, tree.EveryColumn):
             continue
+        if isinstance(node, tree.Literal) and isinstance(node.value, str):  # as in pandas, and for a basket's items
+            node = tree.Name(node.value, quoted=True, span=node.span)
         value = node.value if isinstance(node, tree.Aliased) else node
         name = node.name if isinstance(node, tree.Aliased) else _label(inside, value)
         if name in computed:
             raise Error(f"the column {name} is projected twice", "name one of them with as", node.span)
+        used = binder.found.reads - binder.found.passed_on
         computed[(view.resolve(name) if keeps_all else None) or name] = column_of(inside, value)
+        if isinstance(node, tree.Name) and name not in used:
+            binder.found.passed_on.add(name)
     if keeps_all:
         return view.changed(computed={**view.computed, **computed})
     return view.changed(computed=computed, open=False)
@@ -118,8 +123,9 @@ def _label(inside: "Binder", node: tree.Node) -> str:
     return show(spelled)
 
 
-def columns_of(view: View, wanted: int, user: str) -> list[tuple[str, Term]]:
+def columns_of(binder: "Binder", view: View, wanted: int, user: str) -> list[tuple[str, Term]]:
     found = view.names
+    binder.found.passed_on.difference_update(found)
     if len(found) != wanted:
         example = ", ".join(found[:wanted])
         hint = f"project {'one' if wanted == 1 else 'two'}, as in {view.name}[{example}]"
@@ -128,12 +134,17 @@ def columns_of(view: View, wanted: int, user: str) -> list[tuple[str, Term]]:
 
 
 def only_cell(binder: "Binder", view: View, node: tree.Node) -> Term:
-    """A relation of one row and one column, such as `v[effect]`, serves as a number."""
+    """A relation of one row and one column, such as `v[effect]`, serves as a value."""
     if len(view.names) == 1 and not view.condition.holes and binder.host.number(view.count()) == 1:
-        term = view.term(view.names[0])
-        if term.type.kind is Kind.NUMBER:
-            return Const(binder.host.number(Aggregate("max", view.rows(term))))
+        term = names.column_term(view, view.names[0])
+        [value] = binder.host.histogram(view, term).values.tolist() or [None]
+        if term.type.kind is Kind.BOOLEAN and value is not None:
+            return ALWAYS if value else NEVER
+        gap = GAP.value if term.type.kind in (Kind.NUMBER, Kind.DATE) else -1
+        return Const(gap if value is None else value, of_type=term.type)
     hint = "compare relations with a predicate, as in >*mean, or take a number such as mean(...) or rows(...)"
+    if binder.rows:
+        hint = "inside a relation a column goes by its bare name; a figure such as mean(...) is allowed too"
     raise Error(f"{show(node)} is a relation, where a value belongs", hint, node.span)
 
 

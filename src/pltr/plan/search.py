@@ -115,7 +115,7 @@ def _each_column(outer: Binder, node: tree.Find, filled: Mapping[str, tree.Node]
     contrasts.check_given(binder, formula, value)
     attributes.check_versus(formula, value)
     by_default = (choice for name, choice in filled.items() if _range(node, name).sources is None)
-    if not any(isinstance(choice, tree.Name) and choice.name in binder.found.reads for choice in by_default):
+    if not any(isinstance(choice, tree.Name) and choice.name in found.reads - found.passed_on for choice in by_default):
         yield _branch(binder, node, formula, value)
 
 
@@ -154,7 +154,10 @@ def _branch(binder: Binder, node: tree.Find, formula: tree.Formula, value: Value
     template = binder.spelled(formula if formula.relation or formula.strata else formula.body, alone=True)
     holes = {name: _hole(binder, _range(node, name), rule) for name in found.holes}
     filled = {name: show(choice) for name, choice in found.filled.items()}
-    read = frozenset(found.reads | {choice.name for choice in found.filled.values() if isinstance(choice, tree.Name)})
+    read = frozenset(
+        found.reads - found.passed_on
+        | {choice.name for choice in found.filled.values() if isinstance(choice, tree.Name)}
+    )
     branch = Branch(binder, template, form, claim, holes, filled, read, rule, association)
     branch.corrected = holds_a_test(claim) and binder.host.run.settings.correction != "none"
     again = binder.spelled(

@@ -7,22 +7,29 @@ from typing import TYPE_CHECKING
 from pltr.plan import operators, relations
 from pltr.plan.registry import function
 from pltr.plan.terms import Aggregate, Const, Falling, Pairs, RowRank, Rows, Term, apply
-from pltr.plan.values import Value
+from pltr.plan.values import Value, View
 from pltr.syntax import tree
-from pltr.tables.column import DATE, Kind
+from pltr.tables.column import Kind
 
 if TYPE_CHECKING:
     from pltr.plan.binder import Binder
 
+_KEEP_TYPE = {Kind.DATE: ("min", "max", "mean", "median"), Kind.ORDERED: ("min", "max")}
 
-def _rows(binder: "Binder", nodes: tree.Nodes, name: str, wanted: int, *, ordinal: bool = False) -> Rows:
-    """The columns of a relation or, as in `mean(bp)`, of the table at hand."""
+
+def _view(binder: "Binder", nodes: tree.Nodes) -> View:
+    """A relation or, as in `mean(bp)`, columns of the table at hand."""
     if len(nodes) == 1 and relations.is_relation(binder, nodes[0]):
-        view = binder.relation(nodes[0])
-    else:
-        view = relations.project(binder, binder.rows or binder.table(), nodes)
+        return binder.relation(nodes[0])
+    return relations.project(binder, binder.rows or binder.table(), nodes)
+
+
+def _rows(
+    binder: "Binder", nodes: tree.Nodes, name: str, wanted: int, *, ordinal: bool = False, view: View | None = None
+) -> Rows:
+    view = view or _view(binder, nodes)
     convert = operators.as_ordinal if ordinal else operators.as_number
-    columns = relations.columns_of(view, wanted, name)
+    columns = relations.columns_of(binder, view, wanted, name)
     values = [convert(binder, term, tree.Name(label, span=nodes[0].span)) for label, term in columns]
     return view.rows(*values, labels=tuple(view.names))
 
@@ -32,19 +39,23 @@ def rows(binder: "Binder", arguments: tree.Arguments) -> Value:
     return binder.relation(arguments.listed[0]).count()
 
 
-def _aggregate(name: str, binder: "Binder", arguments: tree.Arguments) -> Value:
-    return Aggregate(name, _rows(binder, arguments.listed, name, 1))
+def _aggregate(name: str, binder: "Binder", arguments: tree.Arguments) -> Term:
+    view = _view(binder, arguments.listed)
+    of_type = relations.columns_of(view, 1, name)[0][1].type
+    keeps_type = name in _KEEP_TYPE.get(of_type.kind, ())
+    term = Aggregate(name, _rows(binder, arguments.listed, name, 1, ordinal=keeps_type, view=view))
+    if not keeps_type:
+        return term
+    value = binder.settled(term)
+    return Const(value if of_type.kind is Kind.DATE else int(value) if value == value else -1, of_type=of_type)
 
 
 def _reduction(name: str, operation: str, binder: "Binder", arguments: tree.Arguments) -> Value:
     """Of a relation's column, or of several numbers."""
     if len(arguments.listed) > 1:
         return reduce(partial(apply, operation), map(binder.number, arguments.listed))
-    summarised = _rows(binder, arguments.listed, name, 1, ordinal=name != "sum")
-    term: Term = Aggregate(name, summarised)
-    if summarised.values[0].type.kind is Kind.DATE:
-        return Const(binder.settled(term), of_type=DATE)
-    return Const(binder.settled(term)) if binder.rows else term
+    term = _aggregate(name, binder, arguments)
+    return Const(binder.settled(term), of_type=term.type) if binder.rows else term
 
 
 for _name, _help in ("mean", "The mean"), ("median", "The median"), ("sd", "The sample standard deviation"):

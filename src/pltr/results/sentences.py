@@ -94,6 +94,9 @@ def _size(verdict: "Verdict", contrast: "Contrast") -> str:
     if predicate is MEAN:
         amount = f"by {number(abs(verdict.effect))}" if plain else f"the difference is {number(verdict.effect)}"
         return f"{amount} on average"
+    if predicate in (PROBABILITY, CORRELATION) and not all(contrast.wording.columns):  # the claim has the number
+        own = left if contrast.wording.columns[0] else right
+        return f"{'at' if plain else 'it is'} {percent(own) if predicate is PROBABILITY else f'r = {number(own)}'}"
     if predicate in (PROBABILITY, FND):
         return f"{'at' if plain else 'it is'} {percent(left)} against {percent(right)}"
     if predicate is RANK:

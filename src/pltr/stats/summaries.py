@@ -163,11 +163,16 @@ class CoMoments(NamedTuple):
         [r] = self._standardised((1, 1))
         return np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r)
 
-    @property
-    def inflation(self) -> Floats:
-        """The variance of atanh r, as a multiple of what normal data would give. It needs sums to the 4th order."""
-        r, m22, m31, m13, m40, m04 = self._standardised((1, 1), (2, 2), (3, 1), (1, 3), (4, 0), (0, 4))
+    def inflation(self, r: Floats) -> Floats:
+        """The variance of atanh r about this value, as a multiple of what normal data give. It needs the 4th order."""
+        m22, m31, m13, m40, m04 = self._standardised((2, 2), (3, 1), (1, 3), (4, 0), (0, 4))
         return ((1 + r * r / 2) * m22 - r * (m31 + m13) + r * r * (m40 + m04) / 4) / (1 - r * r) ** 2
+
+    @property
+    def kurtosis(self) -> Floats:
+        """The larger of the two columns'."""
+        first, second = self._standardised((4, 0), (0, 4))
+        return np.maximum(first, second)
 
 
 class Extremes(NamedTuple):
