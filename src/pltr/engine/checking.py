@@ -25,12 +25,12 @@ from pltr.plan.terms import (
     Dependence,
     Or,
     Rows,
-    Summary,
     Term,
     Test,
     apply,
     conjoin,
     count,
+    histogram,
     is_whole,
 )
 from pltr.plan.values import CELLS, AttributeRule, Fourfold, Value, View, described
@@ -193,7 +193,7 @@ class Checker:
         )
 
     def _histograms(self, test: Test) -> list[Histogram | None]:
-        wanted = [Summary("histogram", Rows(side.table, side.condition, side.values[:1])) for side in sides_of(test)]
+        wanted = [histogram(Rows(side.table, side.condition, side.values[:1]), bins=1) for side in sides_of(test)]
         with np.errstate(all="ignore"):
             found: list[Histogram | None] = [*self.counter.count(wanted, NO_HOLES), None][:2]
         return found[::-1] if test.sides.mirrored else found

@@ -1,6 +1,6 @@
 """Gives a syntax tree its meaning: resolves names, checks types, and inlines what was defined."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
@@ -29,7 +29,8 @@ class Host(Protocol):
     run: Run
 
     def number(self, term: Term) -> float: ...
-    def histogram(self, view: View, term: Term) -> Histogram: ...
+    def histogram(self, view: View, term: Term, bins: int = 0) -> Histogram: ...
+    def count_ahead(self, jobs: Iterable[Callable[[], object]]) -> None: ...
     def result(self, binder: "Binder", node: tree.Node, value: Value) -> Any: ...
     def search(self, binder: "Binder", node: tree.Find) -> View: ...
 
@@ -215,7 +216,7 @@ class Binder:
             return view.table.is_condition(term.name)
         if term.type.kind is not Kind.NUMBER or term.holes or isinstance(term, Const):
             return term.type.kind is Kind.BOOLEAN
-        values = self.host.histogram(View(view.table, view.name), term).values
+        values = self.host.histogram(View(view.table, view.name), term, bins=1).values
         return len(values) <= 2 and set(values.tolist()) <= {0, 1}
 
     def events(self, nodes: tree.Nodes) -> list[Term]:

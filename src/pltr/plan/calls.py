@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pltr.plan.binder import Binder
 
 _WHOLE_TABLE = ("summaries", "events", "attributes")
+_FUNCTIONS_MEANT = {"avg": "mean", "average": "mean", "len": "rows", "cor": "pearson", "corr": "pearson", "ln": "log"}
 
 
 def bind(binder: "Binder", node: tree.Call) -> Value:
@@ -38,7 +39,8 @@ def bind(binder: "Binder", node: tree.Call) -> Value:
     if name in CELL_NAMES:
         return definitions.call_measure(binder, name, arguments)
     if binder.redirect or not (
-        match := nearest(name, [*FUNCTIONS, *scope.functions, *scope.definitions, *library()], 0.7)
+        match := _FUNCTIONS_MEANT.get(name.lower())
+        or nearest(name, [*FUNCTIONS, *scope.functions, *scope.definitions, *library()], 0.7)
     ):
         return relations.select(binder, binder.relation(callee), arguments)
     raise Error(f"there is no function or table {name}", f"did you mean {match}?", callee.span)

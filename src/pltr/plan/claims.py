@@ -68,8 +68,8 @@ def negate(claim: Term) -> Term:
 def leading_value(claim: Term) -> Term:
     """The left side of the first comparison, or the statistic of a test that comes before it."""
     match next(leaves(claim), None):
-        case Compare(left=Const(), right=value) | Compare(left=value):
-            return value
+        case Compare(left=left, right=right):
+            return right if isinstance(left, Const) and not isinstance(right, Const) else left
         case Test() | Dependence() as test:
             return Figure("statistic", test)
     return GAP

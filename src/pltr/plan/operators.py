@@ -1,7 +1,8 @@
 """Type rules of arithmetic and of plain comparisons."""
 
+import re
 import unicodedata
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ from pltr.plan.terms import (
     Term,
     apply,
     conjoin,
+    fields_of,
 )
 from pltr.plan.values import Collection, View, described
 from pltr.syntax import tree
@@ -47,6 +49,13 @@ def as_number(binder: "Binder", term: Term, node: tree.Node) -> Term:
     raise not_a_number(term, show(binder.spelled(node))).at(node.span)
 
 
+def check_doubt(*terms: Term) -> None:
+    """A column that was nearly numbers or dates says why it is not."""
+    for term in terms:
+        if doubt := term.type.doubt:
+            raise Error(doubt.message, doubt.hint)
+
+
 def not_a_number(term: Term, label: str) -> Error:
     if doubt := term.type.doubt:
         return Error(doubt.message, doubt.hint)
@@ -67,13 +76,24 @@ def negative(term: Term) -> Term:
 
 def arithmetic(binder: "Binder", node: tree.Binary) -> Term:
     operator, sides = node.operator, (node.left, node.right)
-    left, right = map(binder.term, sides)
+    left, right = (_date_or_term(binder, side) for side in sides)
+    if right.type.kind is Kind.DATE:
+        check_doubt(left)
     if left.type.kind is Kind.DATE and operator in "+-":  # dates count in days
         if right.type.kind is Kind.DATE and operator == "-":
             return apply("/", apply("-", left, right), MICROSECONDS_A_DAY)
         step = apply("*", as_number(binder, right, node.right), MICROSECONDS_A_DAY)
         return Apply(operator, (left, step), of_type=DATE)
     return apply(operator, as_number(binder, left, node.left), as_number(binder, right, node.right))
+
+
+def _date_or_term(binder: "Binder", node: tree.Node) -> Term:
+    value = _operand(binder, node, None)
+    if not isinstance(value, str):
+        return value
+    if not re.match(r"\d{4}-", value):
+        raise binder.mismatch(node, value, "a number or an ISO date")
+    return Const(microseconds(value), of_type=DATE)
 
 
 def chain(binder: "Binder", node: tree.Chain) -> Term:
@@ -114,6 +134,8 @@ def _compare(
         except Error as error:
             raise error.at(right_node.span) from None
     kinds = left.type.kind, right.type.kind
+    if operator not in ("=", "!=") or Kind.DATE in kinds:
+        check_doubt(left, right)
     if all(kind in _CATEGORIES for kind in kinds):
         if operator not in ("=", "!=") and (Kind.CATEGORY in kinds or left.type.labels != right.type.labels):
             raise Error(f"{label} and {show(right_node)} have no common order", "give them one with ordered(...)")
@@ -123,19 +145,18 @@ def _compare(
     elif kinds[0] is Kind.BOOLEAN and right in (ALWAYS, NEVER) and operator in ("=", "!="):
         return left if (right == ALWAYS) == (operator == "=") else Not(left)
     elif kinds != (Kind.DATE, Kind.DATE):
-        if kinds[0] is Kind.DATE:
-            raise Error(f"{label} is a date", 'compare it with ISO text, such as "2024-02-01"', left_node.span)
+        if Kind.DATE in kinds:
+            date = left_node if kinds[0] is Kind.DATE else right_node
+            hint = 'compare it with ISO text in quotes, such as "2024-02-01", or take its year(...)'
+            raise Error(f"{show(binder.spelled(date))} is a date", hint, date.span)
         left, right = as_number(binder, left, left_node), as_number(binder, right, right_node)
-    return Compare(
-        operator, left, right, exact=binder.rows is not None and not _is_figure(binder, left_node, right_node)
-    )
+    is_exact = kinds[0] is Kind.DATE or (binder.rows is not None and not _reads_figures(binder.rows, left, right))
+    return Compare(operator, left, right, exact=is_exact)
 
 
-def _is_figure(binder: "Binder", *nodes: tree.Node) -> bool:
-    """Whether a side is a computed column of answers, whose thresholds are as exact as they were in the search."""
-    view = binder.rows
-    computed = view.table.figures if view else ()
-    return any(isinstance(node, tree.Name) and node.name in computed for node in nodes)
+def _reads_figures(view: View, *terms: Term) -> bool:
+    """Whether a side reads a computed column of answers, whose thresholds are as exact as they were in the search."""
+    return bool(view.table.figures) and not view.table.figures.isdisjoint(fields_of(terms))
 
 
 def _compare_with_text(binder: "Binder", operator: str, term: Term, label: str, text: str) -> Term:
@@ -146,7 +167,8 @@ def _compare_with_text(binder: "Binder", operator: str, term: Term, label: str, 
         equal = Member(term, _codes(binder, term, label, text))
         return equal if operator == "=" else Not(equal)
     if kind is not Kind.ORDERED:
-        if kind is Kind.NUMBER or term.type.doubt:
+        check_doubt(term)
+        if kind is Kind.NUMBER:
             _codes(binder, term, label, text)
         raise Error(f"{label} has no order", f'give it one with ordered({label}, "low", "high")')
     codes = _codes(binder, term, label, text)
@@ -165,6 +187,8 @@ def _codes(binder: "Binder", term: Term, label: str, text: str) -> tuple[int, ..
     if text in labels:
         return (labels.index(text),)
     if term.type.closed and not binder.lenient:
+        if re.match(r"\d{4}-\d\d-", text):
+            check_doubt(term)
         levels = map(quote, term.type.labels)
         raise Error(f"{label} has no category {quote(text)}", suggest(quote(text), levels, "categories"))
     return ()
@@ -175,13 +199,18 @@ def microseconds(text: str) -> int:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise Error(f"{quote(text)} is no ISO date", 'write it as "2024-02-01" or "2024-02-01 13:30"') from None
-    if moment.tzinfo:
-        moment = moment.astimezone(UTC).replace(tzinfo=None)
-    return (moment - EPOCH) // timedelta(microseconds=1)
+    return (moment.replace(tzinfo=None) - EPOCH - (moment.utcoffset() or timedelta())) // timedelta(microseconds=1)
+
+
+def moment_of(value: float) -> datetime:
+    try:
+        return EPOCH + timedelta(microseconds=value)
+    except OverflowError:
+        raise Error("this date lies outside the years 1 to 9999", "a number added to a date counts days") from None
 
 
 def iso_text(value: float) -> str:
-    return (EPOCH + timedelta(microseconds=value)).isoformat(" ").removesuffix(" 00:00:00")
+    return moment_of(value).isoformat(" ").removesuffix(" 00:00:00")
 
 
 def on_common_levels(*terms: Term) -> tuple[ColumnType, list[Term]]:
@@ -204,11 +233,13 @@ def membership(binder: "Binder", node: tree.Membership) -> Term:
     for member in members:
         if isinstance(member, str):
             values += [microseconds(member)] if term.type.kind is Kind.DATE else _codes(binder, term, label, member)
+        elif isinstance(member, Const) and member.type.kind is term.type.kind is Kind.DATE:
+            values.append(member.value)
         elif term.type.kind not in (Kind.NUMBER, Kind.BOOLEAN):
             raise not_a_number(term, label)
         elif member in (ALWAYS, NEVER):
             values.append(int(member == ALWAYS))
-        elif isinstance(member, Const) and member != GAP:
+        elif isinstance(member, Const) and member != GAP and member.type.kind is Kind.NUMBER:
             values.append(member.value)
         else:
             raise Error("a set holds plain numbers or texts", "for gaps, write is missing", node.members.span)

@@ -27,6 +27,7 @@ def _of_date(operation: str, binder: "Binder", arguments: tree.Arguments) -> Val
 def _of_kind(binder: "Binder", node: tree.Node, wanted: str, *kinds: Kind) -> Term:
     term = binder.term(node)
     if term.type.kind not in kinds:
+        operators.check_doubt(term)
         raise binder.mismatch(node, term, wanted)
     return term
 

@@ -41,7 +41,7 @@ def rows(binder: "Binder", arguments: tree.Arguments) -> Value:
 
 def _aggregate(name: str, binder: "Binder", arguments: tree.Arguments) -> Term:
     view = _view(binder, arguments.listed)
-    of_type = relations.columns_of(view, 1, name)[0][1].type
+    of_type = relations.columns_of(binder, view, 1, name)[0][1].type
     keeps_type = name in _KEEP_TYPE.get(of_type.kind, ())
     term = Aggregate(name, _rows(binder, arguments.listed, name, 1, ordinal=keeps_type, view=view))
     if not keeps_type:

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from pltr.stats.predicates import Predicate
-from pltr.tables.column import BOOLEAN, NUMBER, ColumnType
+from pltr.tables.column import BOOLEAN, NUMBER, ColumnType, Kind
 from pltr.tables.relation import Relation
 from pltr.trees import Tree, compared_fields
 
@@ -60,6 +60,9 @@ class Typed(Term):
     @property
     def type(self) -> ColumnType:
         return self.of_type
+
+    def _key(self) -> tuple[Any, ...]:
+        return *super()._key(), self.of_type.kind in (Kind.NUMBER, Kind.DATE)  # equal codes and numbers differ in gaps
 
 
 Terms = tuple[Term, ...]
@@ -219,6 +222,7 @@ class Summary(Term):
 
     kind: SummaryKind
     rows: Rows
+    bins: int = 0  # if not 0, a histogram may merge values, as long as the cuts of so many equal bins stay exact
 
 
 @dataclass(frozen=True, eq=False)
@@ -284,6 +288,11 @@ class AdjustedP(Term):
 
 def count(table: Relation, condition: Term) -> Summary:
     return Summary("count", Rows(table, condition))
+
+
+def histogram(rows: Rows, bins: int = 0) -> Summary:
+    """Merging values pays only where they would have to travel."""
+    return Summary("histogram", rows, bins if rows.table.is_partitioned and not rows.holes else 0)
 
 
 def apply(operation: str, *operands: Term | float) -> Term:

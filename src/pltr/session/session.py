@@ -49,7 +49,7 @@ class Session(State):
             self.bind(name, value)
 
     def open_files(self) -> None:
-        """Let statements reach any file, as they do in the terminal."""
+        """Let statements reach any file, and name a Dask scheduler, as they do in the terminal."""
         self.files = Files(is_open=True)
 
     def bind(self, name: str, value: object) -> None:
@@ -68,10 +68,12 @@ class Session(State):
         self, name: str, truth: TruthFunction, characteristic: Callable[[Array], float] | None = None
     ) -> None:
         """`truth(a, b, δ)` gets both sides' values and gives the truth of `A >*name;δ B`, between 0 and 1."""
+        _check_addition(name, truth)
         self.scope.predicates[name.lower()] = custom_predicate(name, truth, characteristic)
 
     def add_function(self, name: str, function: Callable[..., Any]) -> None:
         """`function` gets one row's values, and gives a number, a bool or None."""
+        _check_addition(name, function)
         self.scope.functions[name] = function
 
     def evaluate(self, text: str, /, **names: object) -> Any:
@@ -109,7 +111,7 @@ class Session(State):
             yield from self._steps(script, path.parent, dry, included, depth + 1)
 
     def _step(self, node: tree.Node, folder: Path | None, *, dry: bool) -> tuple[Step, Statement]:
-        run = Run(self.settings, self.listener, dry=dry)
+        run = Run(self.settings, self.listener, dry=dry, may_connect=self.files.is_open)
         try:
             with _guarded(node):
                 statement = Statement(self, run, node, folder)
@@ -120,6 +122,11 @@ class Session(State):
         finally:
             run.finish()
         return Step(statement.node, node.span.text if node.span else "", result, statement.run.settings), statement
+
+
+def _check_addition(name: object, function: object) -> None:
+    if not isinstance(name, str) or not name.isidentifier() or not callable(function):
+        raise Error("this takes a name and then a function", "a name has letters, digits and _")
 
 
 def _source(text: str) -> Source:

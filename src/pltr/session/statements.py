@@ -117,9 +117,15 @@ class Statement:
     def _load(self, node: tree.Load) -> None:
         path, options = self._path(node.path), option_values(self.binder, self.file_options)
         with placed(node.path):
-            relation = self._read(node, path, options)
+            if _is_for_dask(node, options.pop("engine", None)):
+                from pltr.tables.partition_sources import read_partitioned
+
+                paths = self.state.files.matches(self.binder.text(node.path), self.folder)
+                relation: Relation = read_partitioned(paths, options, self.run)
+            else:
+                paths, relation = [path], self._read(node, path, options)
         self.state.name(node.name, View(relation, node.name), is_loaded=True)
-        self.state.files_read.append(path)
+        self.state.files_read += paths
         if type(self.state.listener) is not Listener:  # the report takes a pass over every column
             self.state.listener.note("\n".join(load_report(node.name, relation)))
 
@@ -167,6 +173,8 @@ class Statement:
 
     def _assert(self, claim: tree.Node) -> Verdict | None:
         verdict = self._result(claim)
+        if isinstance(verdict, Table) and len(verdict) == len(verdict.columns) == 1:
+            verdict = self.binder.host.result(self.binder, claim, self.binder.condition(claim))
         if not isinstance(verdict, Verdict):
             raise Error("assert takes something that is true or false", "compare it, as in rows(R) > 0", claim.span)
         if self.run.dry:
@@ -180,6 +188,14 @@ class Statement:
             result = Table(Relation.of({"value": [result]}))
         if not self.run.dry:
             write_table(result.relation, path, option_values(self.binder, self.file_options))
+
+
+def _is_for_dask(node: tree.Load, engine: object) -> bool:
+    if engine is not None and str(engine).lower() != "dask":
+        raise Error(f"engine cannot be {engine!r}", 'it is "dask", or left out to read the file into memory')
+    if engine is not None and node.baskets is not None:
+        raise Error("baskets cannot stay in partitions", "leave engine out")
+    return engine is not None
 
 
 def _has_meaning_only_where_used(node: tree.Node) -> bool:

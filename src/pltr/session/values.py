@@ -1,5 +1,6 @@
 """Python objects and results as the values of names."""
 
+import unicodedata
 from datetime import date
 from decimal import Decimal
 from numbers import Integral, Real
@@ -25,14 +26,23 @@ def named_value(name: str, value: object) -> Named | None:
         case Integral() if abs(int(value)) < 2**63:
             return Const(int(value))
         case Real() | Decimal():
-            return Const(float(value) if abs(value) < 1e308 or value != value else np.inf if value > 0 else -np.inf)  # type: ignore[operator]
+            try:
+                return Const(float(value))
+            except OverflowError:
+                return Const(np.inf if value > 0 else -np.inf)  # type: ignore[operator]
         case str():
-            return str(value)
+            return unicodedata.normalize("NFC", value)  # as texts in statements are
+        case np.datetime64():
+            moment = value.astype("M8[us]")
+            return Const(np.nan if np.isnat(moment) else int(moment.astype(np.int64)), of_type=DATE)
+        case np.ndarray() if value.ndim == 1:
+            return named_value(name, list(value))
         case date():
-            return Const(microseconds(value.isoformat()), of_type=DATE)
+            return Const(microseconds(value.isoformat()) if value == value else np.nan, of_type=DATE)
         case list() | tuple() | set() | frozenset() | range():
             members = [named_value(name, member) for member in value]
-            return Collection(tuple(members)) if all(isinstance(member, Const | str) for member in members) else None
+            is_plain = all(isinstance(member, Const | str) or member in (ALWAYS, NEVER) for member in members)
+            return Collection(tuple(members)) if is_plain else None
         case Table():
             return View(value.relation, name, result=value)
         case Rule():

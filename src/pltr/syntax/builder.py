@@ -40,7 +40,8 @@ class Builder:
         for child in parsed.children:
             if isinstance(child, Tree):
                 if depth == MAX_DEPTH:
-                    raise Error(f"an expression may be at most {MAX_DEPTH:,} operations deep", "name a part with let")
+                    message = f"an expression may be at most {MAX_DEPTH:,} operations deep"
+                    raise Error(message, "name a part with let", Span(self.source, self.offset, self.offset + 1))
                 child, first, last = self._build(child, depth + 1)
             elif child is not None:
                 first, last = self.offset + (child.start_pos or 0), self.offset + (child.end_pos or 0)
@@ -207,22 +208,22 @@ class Builder:
         return tree.Using(statement, options, span=span)
 
     def load(self, span: Span, _load: str, name: str, _from: str, path: tree.Node, baskets: Any) -> tree.Node:
-        return tree.Load(_composed(name), path, baskets, span=span)
+        return tree.Load(_new_name(name, span), path, baskets, span=span)
 
     def baskets(self, span: Span, *parts: Any) -> tuple[str, ...]:
         return tuple(part.name for part in parts if isinstance(part, tree.Name))
 
     def let(self, span: Span, _let: str, name: str, _equals: str, value: tree.Node) -> tree.Node:
-        return tree.Let(_composed(name), value, span=span)
+        return tree.Let(_new_name(name, span), value, span=span)
 
     def signature(self, span: Span, _open: str, parameters: tree.Arguments, _close: str) -> tree.Node:
         return replace(parameters, span=span)
 
     def define(self, span: Span, _define: str, name: str, parameters: Any, _equals: str, body: tree.Node) -> tree.Node:
-        return tree.Define(_composed(name), parameters, body, span=span)
+        return tree.Define(_new_name(name, span), parameters, body, span=span)
 
     def measure(self, span: Span, _measure: str, name: str, _equals: str, body: tree.Node) -> tree.Node:
-        return tree.Measure(_composed(name), body, span=span)
+        return tree.Measure(_new_name(name, span), body, span=span)
 
     def uda(self, span: Span, _uda: str, name: str, parameters: Any, symmetric: str | None, *body: Any) -> tree.Node:
         support, strength = body
@@ -231,7 +232,7 @@ class Builder:
             raise kind(f"{name} has no support", "add an indented line below the head: support >= 1%", span)
         if strength is None:
             raise Unfinished(f"{name} has no strength", "add an indented line: strength P(x | z) >= 0.8", span)
-        return tree.Uda(_composed(name), parameters, bool(symmetric), support, strength, span=span)
+        return tree.Uda(_new_name(name, span), parameters, bool(symmetric), support, strength, span=span)
 
     def support(self, span: Span, _support: str, operator: str, bound: tree.Node) -> tree.Node:
         if _ascii(operator) not in (">=", ">"):
@@ -269,6 +270,12 @@ def _ascii(operator: str) -> str:
 
 def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", str(text))
+
+
+def _new_name(name: str, span: Span) -> str:
+    if name in ("and", "or", "not", "is", "true", "false", "missing"):
+        raise Error(f"{name} is a word of the language", "choose another name", span)
+    return _composed(name)
 
 
 def _fields(clauses: "tuple[_Clause, ...] | list[_Clause]") -> dict[str, Any]:

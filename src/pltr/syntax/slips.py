@@ -28,6 +28,21 @@ _SLIPS = (
     (r"(?:\] *|\bR *)(<>|[<>=]) *([^\W\d]\w*) *\0[;\w]", r"a predicate needs its star: \1*\2"),
     (r"(<>|[<>=])[*⋆] +(\w+) *\0[;\w]", r"the predicate's name touches the star: \1*\2"),
     (r"([<>])=\0[*⋆]", r"write \1*; a test does not tell \1= from \1"),
+    (r"!=\0[*⋆]", "write <>* for differs"),
+    (r"==\0[*⋆]", "write =* for equivalent"),
+    (r"[*⋆]\0([<>])", r"the star comes second: \1*"),
+    (r"([<>=][*⋆]\w*)(?:\0[,:]| +[\d.]+ +\0)", r"δ follows a semicolon: \1;5"),
+    (r"[<>=][*⋆].*\0(<>|[<>=])[*⋆]", "comparisons of relations do not chain; join two with and"),
+    (r"(\w+) +\0between\b", r"write 20 <= \1 <= 30"),
+    (r"\b(and|or) +\0[<>=!]", r"name the column again after \1"),
+    (r"\bis +(not +)?in *\([^()]*\0,", "a set takes braces: {1, 2}"),
+    (r"\bgiven +[^()]*\0(and\b|[<>=!])", "given takes columns with commas between; a condition takes parentheses"),
+    (r"[<>=][*⋆].*\] *\0\|", "write or; for strata, write given"),
+    (r"\0[‘’”„]", "a text takes straight quotes"),
+    (r"\0[–—]", "write - for minus"),
+    (r"\0% *\d", "there is no remainder; write x - k * floor(x / k)"),
+    (r", *\0[)\]}]", "remove the last comma"),
+    (r"(?i)^\s*select\b", "rows are selected with R(condition), and columns with R[x, y]"),
     (r"<\0>(\w+)", r"write != for unequal, or <>*\1 for the test"),
     (r"<\0>", "write != for unequal, or <>* for the test"),
     (r"\0\||\|\0\|", "write or; | only means given, as in P(x | z)"),
@@ -53,10 +68,12 @@ def explain_slip(error: UnexpectedInput, piece: Piece, source: Source) -> Error:
     opening = first_word[1] if first_word else ""
     form = f"the form is {_FORMS[opening]}" if opening in _FORMS and opening != "find" else ""
     if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+        if re.search(r"[<>=][*⋆]\w*(;\S+)?$", text):
+            form = "a predicate needs a relation or a number on its right"
         end = piece.start + (error.token.end_pos or len(text))
         return Unfinished("the statement ends too early", form, Span(source, end, end + 1))
     at = error.pos_in_stream or 0
-    token = re.match(r"\w+|\"[^\"\n]*\"|.", text[at:], re.DOTALL)
+    token = re.match(r"\d*\.\d+|\w+|\"[^\"\n]*\"|.", text[at:], re.DOTALL)
     found = token[0] if token else ""
     span = Span(source, piece.start + at, piece.start + at + len(found))
     return Error(f"{found} is not expected here", _mend(text[:at], text[at:], found, opening) or form, span)

@@ -32,10 +32,14 @@ class Piece(NamedTuple):
     start: int
 
 
+def too_long() -> Error:
+    return Error(f"a script may have at most {MAX_SCRIPT_CHARACTERS:,} characters", "load data from a file")
+
+
 def split(source: Source) -> Iterator[Piece]:
     text = source.text
     if len(text) > MAX_SCRIPT_CHARACTERS:
-        raise Error(f"a script may have at most {MAX_SCRIPT_CHARACTERS:,} characters", "load data from a file")
+        raise too_long().at(Span(Source(text[:100], source.name), 0, 1))
     margin: int | None = None
     start, copied = 0, 0
     parts: list[str] = []

@@ -91,7 +91,9 @@ class Baskets(Relation):
         sizes = self.offsets[1:][rows] - starts
         offsets = np.append(0, np.cumsum(sizes))
         entries = self.entries[np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])]
-        return Baskets(self.items, offsets, entries, {name: partial(self._taken, name, rows) for name in self.hidden})
+        taken = Baskets(self.items, offsets, entries, {name: partial(self._taken, name, rows) for name in self.hidden})
+        taken.doubt = self.doubt
+        return taken
 
     def one_item_a_row(self) -> Relation:
         """The basket's number, the item, and the basket's own columns. An empty basket has one row, with a gap."""

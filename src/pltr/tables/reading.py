@@ -38,18 +38,19 @@ _TYPED: dict[str, Callable[[Path, Options], Relation]] = {
     "SPSS": typed_files.read_labelled,
     "SAS": typed_files.read_labelled,
 }
+_LEADING_FIGURES = frozenset({"truth", "support", "value"})
 
 
 def read_table(path: Path, options: Mapping[str, object] = {}) -> Relation:
     settings = checked(options)
-    with _reading(path, settings) as format:
+    with reading(path, settings) as format:
         return _read(path, format, settings)
 
 
 def read_baskets(path: Path, options: Mapping[str, object] = {}, columns: tuple[str, str] | None = None) -> Baskets:
     """A basket a line; or one item a row, if `columns` name the basket's key and the item, or if pltr saved it."""
     settings = checked(options)
-    with _reading(path, settings) as format:
+    with reading(path, settings) as format:
         if columns is None and format == "text" and not _starts_as_saved(path, settings):
             return basket_files.read_lines(path, settings)
         if columns is None and format == "Excel":
@@ -95,6 +96,8 @@ def _read(path: Path, format: str, options: Options) -> Relation:
         columns = {name: _retyped(name, column, options) for name, column in columns.items()}
     relation = Relation(columns, len(table))
     relation.notes, relation.doubt = table.notes, table.doubt
+    if table.names[-1] == "formula" and not _LEADING_FIGURES.isdisjoint(table.names):  # answers that were saved
+        relation.figures = frozenset(name for name, column in columns.items() if column.kind is Kind.NUMBER)
     return relation
 
 
@@ -124,7 +127,7 @@ def _retyped(name: str, column: Column, options: Options) -> Column:
 
 
 @contextmanager
-def _reading(path: Path, options: Options) -> Iterator[str]:
+def reading(path: Path, options: Options) -> Iterator[str]:
     """Gives the format, and turns whatever a damaged file makes a library raise into an error that names the file."""
     format = "text"
     try:

@@ -1,6 +1,6 @@
 """A table whose columns are made when first read."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -59,16 +59,27 @@ class Relation:
     def is_condition(self, name: str) -> bool:
         return self.column(name).is_condition
 
+    def n_gaps(self, name: str) -> int:
+        return int(self.column(name).gaps().sum())
+
+    def serve(self, run: Run) -> None:
+        """Tells a table whose rows lie elsewhere on whose behalf it is read."""
+
     def take(self, rows: Array | slice) -> "Relation":
         """The rows at these positions."""
         n_rows = len(range(len(self))[rows]) if isinstance(rows, slice) else len(rows)
         columns = {name: partial(self._taken, name, rows) for name in self._columns}
-        return Relation(columns, n_rows, hidden=self.hidden)
+        taken = Relation(columns, n_rows, hidden=self.hidden)
+        taken.figures, taken.doubt = self.figures, self.doubt
+        return taken
 
     def split(self, share: float, random: np.random.Generator) -> tuple["Relation", "Relation"]:
         """The other rows, and a random share of them."""
-        is_drawn = random.permutation(len(self)) < round(share * len(self))
+        is_drawn = self.drawn(share, random)
         return self.take(np.flatnonzero(~is_drawn)), self.take(np.flatnonzero(is_drawn))
+
+    def drawn(self, share: float, random: np.random.Generator) -> Array:
+        return random.permutation(len(self)) < round(share * len(self))
 
     def _taken(self, name: str, rows: Array | slice) -> Column:
         return self.column(name).take(rows)
@@ -80,6 +91,20 @@ class Relation:
         needed = Relation({name: self.column(name) for name in names}, len(self))
         starts = range(0, len(self), BLOCK_ROWS)
         return list(run.map(lambda start: job(needed.take(slice(start, start + BLOCK_ROWS))), starts))
+
+    def fold_parts(
+        self, job: Callable[["Relation"], T], merge: Callable[[list[T]], T], names: list[str], run: Run
+    ) -> T:
+        """The results of `map_parts` as one. `merge` may be given its own results again."""
+        return merge(self.map_parts(job, names, run))
+
+    def gather(self, names: Iterable[str]) -> dict[str, Column]:
+        """These columns, which a table in partitions fetches in one pass."""
+        return {name: self.column(name) for name in names}
+
+    def pieces(self) -> Iterator[dict[str, Column]]:
+        """All the columns, for one run of rows after the other; there is always at least one."""
+        yield self.gather((*self.names, *self.hidden))
 
     def to_pandas(self) -> "pd.DataFrame":
         from pltr.tables.frames import to_pandas  # pandas takes longer to import than most scripts take to run
