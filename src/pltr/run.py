@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import threading
 import time
 from collections import deque
@@ -54,7 +55,7 @@ def _checked(name: str, value: object) -> Any:
             raise Error(f"{name} cannot be {value!r}", "it is one of " + ", ".join(f'"{c}"' for c in choices))
         return str(value).lower()
     if name == "scheduler":
-        if not isinstance(value, str):
+        if not isinstance(value, str) or not re.fullmatch(r"((tcp|tls)://)?[\w.:\[\]-]+:\d{1,5}", value):
             raise Error("scheduler is an address in quotes", 'such as "tcp://127.0.0.1:8786"')
         return value
     if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
@@ -87,14 +88,17 @@ class Listener:
 
 
 class Run:
-    def __init__(self, settings: Settings, listener: Listener, *, dry: bool = False) -> None:
+    def __init__(self, settings: Settings, listener: Listener, *, dry: bool = False, may_connect: bool = False) -> None:
         self.settings, self.listener = settings, listener
+        self.may_connect = may_connect  # whether a statement may name a scheduler
         self.dry = dry  # type-check only: searches give no answers and nothing is written
         self.stop = np.zeros(1, np.uint8)  # an array, so that kernels can poll it
         self._started = [time.monotonic()]  # shared with the runs that `using` makes
 
     def using(self, values: Mapping[str, object]) -> "Run":
-        changed = Run(self.settings.changed(values), self.listener, dry=self.dry)
+        changed = Run(self.settings.changed(values), self.listener, dry=self.dry, may_connect=self.may_connect)
+        if changed.settings.scheduler not in (None, self.settings.scheduler) and not self.may_connect:
+            raise Error("this session may not connect to a scheduler", "make a distributed.Client in Python instead")
         changed.stop, changed._started = self.stop, self._started
         return changed
 
@@ -106,6 +110,10 @@ class Run:
     def leads(self) -> bool:
         """Whether this thread may hand work to others."""
         return not _in_worker()
+
+    @property
+    def is_finished(self) -> bool:
+        return self._started[0] == math.inf
 
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.settings.seed)

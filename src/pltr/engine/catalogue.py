@@ -1,7 +1,7 @@
 """Numbers the items of a search: first the items of baskets, rarest first, then the others by column and value."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -200,6 +200,8 @@ class _Chooser:
             nodes = [node for node, name in zip(nodes, named, strict=True) if self._basket_item(name) is None]
         self._check_sites()
         unwanted = {item.node for node in excepted if not self._column(node) for item in self._items(node)}
+        if view.table.is_partitioned:
+            self.binder.host.count_ahead(partial(self._items, node) for node in nodes)
         sources = self.binder.host.run.map(self._items, nodes) if len(view.table) > 50_000 else map(self._items, nodes)
         items = (item for items in sources for item in items)
         return [item for item in items if item.node not in unwanted and left_out.isdisjoint(item.columns)]

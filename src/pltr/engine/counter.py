@@ -19,7 +19,7 @@ from pltr.engine.counting import Counter, whole_rows
 from pltr.engine.lattice import Lattice
 from pltr.engine.monomials import Monomial, Polynomial, added, expanded
 from pltr.engine.pairing import Items
-from pltr.engine.scattered import tally_of
+from pltr.engine.scattered import MAX_REMOTE_VALUES, tally_of
 from pltr.engine.summarising import POWER_ORDERS, Summariser, stacked
 from pltr.engine.tally import Channels, Tally
 from pltr.plan.terms import (
@@ -35,6 +35,7 @@ from pltr.plan.terms import (
     Term,
     conjoin,
     count,
+    fields_of,
     filled,
 )
 from pltr.stats.summaries import CoMoments, Histogram, Moments
@@ -128,6 +129,8 @@ class ItemCounter(Counter):
             whole = whole_rows(rows)
             if term.kind == "histogram":
                 values = self._values(whole).tolist()
+                if (tally := self.tally(rows.table)).is_remote and len(values) > MAX_REMOTE_VALUES:
+                    rows.table.gather(fields_of([rows, *(facet.term for facet in tally.layout.facets)]))
                 channels = Channels(
                     frozenset(), (), Strata(Bucket(rows.values[0], tuple(values[:-1])), max(len(values), 1))
                 )
@@ -148,7 +151,7 @@ class ItemCounter(Counter):
             or a.values != b.values
             or a.values[0].holes
             or not a.holes
-            or self.tally(a.table).is_remote
+            or (self.tally(a.table).is_remote and len(self._values(whole_rows(a))) <= MAX_REMOTE_VALUES)
         ):
             return None
         first, second = (self.polynomial(a.table, side.condition) for side in (a, b))

@@ -17,6 +17,7 @@ from pltr.results.result import Text
 from pltr.results.sentences import counted
 from pltr.syntax import tree
 from pltr.syntax.printer import show
+from pltr.tables.partitioned import Partitioned
 from pltr.tables.relation import Relation
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def _of_formula(binder: Binder, node: tree.Node) -> dict[str, Iterable[str]]:
     summaries = dict.fromkeys(summary for term in terms for summary in summaries_in(term))
     return {
         "Count": [*map(_summary, summaries), *_pairs(terms)],
-        "Passes": [f"one over {_table(table)}" for table in dict.fromkeys(summary.rows.table for summary in summaries)],
+        "Passes": [_pass(table) for table in dict.fromkeys(summary.rows.table for summary in summaries)],
         "Judge": [line for term in terms for line in _tests(term)] or [f"arithmetic, which gives {described(value)}"],
         "Contexts": map(_individual_contexts, binder.found.associations),
     }
@@ -83,6 +84,7 @@ def _of_search(binder: Binder, node: tree.Find) -> dict[str, Iterable[str]]:
         "Holes": _holes(source),
         "Generate": _generators(source),
         "Count": [*(f"{_summary(s)}: {_tier(source, s)}" for s in summaries), *_pairs([branch.claim, *judged])],
+        "Passes": _passes(source),
         "Judge": _tests(branch.claim),
         "Contexts": [_individual_contexts(branch.association)] if branch.association else [],
         "Correct": [f"{correction} on the guarded p, over {family}"] * branch.corrected,
@@ -107,6 +109,18 @@ def _generators(source: "Candidates") -> Iterator[str]:
         yield f"join those that agree in ?{' and ?'.join(sorted(shared))}" if shared else "pair each with each"
     if source.attribute_sets.holes:
         yield "grow sets of attributes, subsets first, while they reach the floor"
+
+
+def _pass(table: Relation) -> str:
+    further = "; histograms take two more, and what needs the rows gathers its columns within max_gather"
+    return f"one over {_table(table)}{further * table.is_partitioned}"
+
+
+def _passes(source: "Candidates") -> Iterator[str]:
+    for table in dict.fromkeys(hole.searched.table for hole in source.branch.holes.values()):
+        if table.is_partitioned:
+            yield f"over {_table(table)}: two for the items, then one for each size and each further batch"
+            yield f"what does not add up gathers its columns, up to max_gather = {source.run.settings.max_gather:,}"
 
 
 def _tier(source: "Candidates", summary: Summary) -> str:
@@ -140,7 +154,8 @@ def _pairs(terms: list[Term]) -> Iterator[str]:
 
 
 def _table(table: Relation) -> str:
-    return "the table's partitions" if table.is_partitioned else counted(len(table), "row")
+    partitions = f" in {counted(len(table.sizes), 'partition')}" if isinstance(table, Partitioned) else ""
+    return counted(len(table), "row") + partitions
 
 
 def _tests(claim: Term) -> Iterator[str]:

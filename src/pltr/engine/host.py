@@ -1,5 +1,6 @@
 """What the binder, which sees only schemas, may ask of the data."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from pltr.engine.checking import Checker, number_of
@@ -9,7 +10,7 @@ from pltr.engine.judge import Judge, summaries_in
 from pltr.engine.summarising import Summariser
 from pltr.plan.binder import Binder
 from pltr.plan.options import run_using
-from pltr.plan.terms import Rows, Summary, Term, conjoin, fixed_part, known
+from pltr.plan.terms import Rows, Term, conjoin, fixed_part, histogram, known
 from pltr.plan.values import Value, View
 from pltr.run import Run
 from pltr.stats.summaries import Histogram
@@ -27,10 +28,13 @@ class DataHost:
         self.counter.count(list(summaries_in(term)), NO_HOLES)
         return number_of(Judge(self.counter, NO_HOLES), term)
 
-    def histogram(self, view: View, term: Term) -> Histogram:
+    def histogram(self, view: View, term: Term, bins: int = 0) -> Histogram:
         rows = Rows(view.table, conjoin(fixed_part(view.condition), known(term)), (term,))
-        histogram: Histogram = self.counter.count([Summary("histogram", rows)], NO_HOLES)[0]
-        return histogram
+        found: Histogram = self.counter.count([histogram(rows, bins)], NO_HOLES)[0]
+        return found
+
+    def count_ahead(self, jobs: Iterable[Callable[[], object]]) -> None:
+        self.counter.summariser.count_ahead(jobs)
 
     def result(self, binder: Binder, node: tree.Node, value: Value) -> Any:
         return Checker(self.counter, binder).result(node, value)

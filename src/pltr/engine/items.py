@@ -67,10 +67,10 @@ class Source:
             return tree.Name(name, quoted=column(name).quoted or self.inside.scope.get(name) is not None)
         return spelled
 
-    def _histogram(self, term: Term) -> Histogram:
+    def _histogram(self, term: Term, bins: int) -> Histogram:
         if term.holes:
             raise Error("from takes columns and conditions, not holes", span=self.node.span)
-        return self.inside.host.histogram(self.view, term)
+        return self.inside.host.histogram(self.view, term, bins)
 
     def attributes(self, *, both_directions: bool) -> list[Item]:
         """A minus in `from` asks for that direction alone."""
@@ -99,7 +99,7 @@ class Source:
         written, kind = self._written(source), term.type.kind
         if kind is Kind.BOOLEAN and not form and not isinstance(written, tree.Name):
             return self.condition()
-        histogram = self._histogram(term)
+        histogram = self._histogram(term, 0 if form or len(term.type.levels) else binning.DEFAULT_BINS)
         if len(histogram.values) < 2:
             return []
         if form == "subsets":

@@ -28,13 +28,13 @@ from pltr.plan.terms import (
     Term,
     Test,
     count,
+    histogram,
 )
 from pltr.stats.comparison import Comparison
 from pltr.stats.independence import Independence
 
 UNDEFINED = np.full(1, np.nan)
 _SUMMARY_FOR: dict[str, SummaryKind] = {
-    "median": "histogram",
     "min": "extremes",
     "max": "extremes",
     "pearson": "co_moments",
@@ -49,6 +49,8 @@ def summaries_in(term: Term) -> Iterator[Summary]:
     match term:
         case Summary():
             yield term
+        case Aggregate("median", rows):
+            yield histogram(rows, bins=2)
         case Aggregate(name, rows):
             yield Summary(_SUMMARY_FOR.get(name, "moments"), rows)
         case Test(sides):

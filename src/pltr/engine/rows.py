@@ -14,6 +14,7 @@ from pltr.plan.values import View
 from pltr.run import Run
 from pltr.stats.ranks import mid_ranks
 from pltr.tables.column import Column, Kind
+from pltr.tables.partitioned import Partitioned
 from pltr.tables.relation import LazyColumn, Relation
 
 T = TypeVar("T")
@@ -82,9 +83,20 @@ def as_column(term: Term, values: Array) -> Column:
 def map_rows(table: Relation, terms: Iterable[Term], job: Callable[[Relation], T], run: Run) -> list[T]:
     """`job` of each run of rows, or of all at once if one of the terms that it reads looks across rows."""
     terms = list(terms)
-    if any(isinstance(node, RowRank) for term in terms for node in term.walk()):
+    if looks_across_rows(terms):
         return [job(table)]
     return table.map_parts(job, fields_of(terms), run)
+
+
+def fold_rows(
+    table: Relation, terms: list[Term], job: Callable[[Relation], T], merge: Callable[[list[T]], T], run: Run
+) -> T:
+    """As `map_rows`, with the results merged where they arise."""
+    return job(table) if looks_across_rows(terms) else table.fold_parts(job, merge, fields_of(terms), run)
+
+
+def looks_across_rows(terms: Iterable[Term]) -> bool:
+    return any(isinstance(node, RowRank) for term in terms for node in term.walk())
 
 
 def relation_of(view: View, run: Run) -> Relation:
@@ -92,10 +104,13 @@ def relation_of(view: View, run: Run) -> Relation:
     table = view.table
     if view.condition == ALWAYS and view.open and not view.computed:
         return table
+    if isinstance(table, Partitioned) and not looks_across_rows([view.condition, *view.computed.values()]):
+        terms = {name: view.term(name) for name in view.names}
+        reads = {name: fields_of([view.condition, term]) for name, term in terms.items()}
+        return table.derived(partial(_selected, view.condition, terms), reads)
     rows = RowEvaluator(table).positions(view.condition)
     selected = table.take(rows)
     if view.open and not view.computed:
-        selected.figures = table.figures
         return selected
 
     def column(name: str) -> Column:
@@ -109,7 +124,20 @@ def relation_of(view: View, run: Run) -> Relation:
     columns: dict[str, LazyColumn] = {name: partial(column, name) for name in (*view.names, *hidden)}
     relation = Relation(columns, len(selected), hidden=hidden)
     relation.figures = table.figures
+    for name, term in view.computed.items():
+        if any(isinstance(part, PythonCall) for part in term.walk()):
+            relation.column(name)  # it may fail or change, so it runs with its statement
     return relation
+
+
+def _selected(condition: Term, terms: dict[str, Term], names: list[str], part: Relation) -> Relation:
+    evaluator = RowEvaluator(part)
+    rows = evaluator.positions(condition)
+
+    def column(term: Term) -> Column:
+        return part.column(term.name) if isinstance(term, Field) else as_column(term, evaluator.full(term))
+
+    return Relation.of({name: column(terms[name]).take(rows) for name in names})
 
 
 def values_of(table: Relation, term: Term, run: Run) -> Array:

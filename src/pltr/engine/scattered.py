@@ -1,29 +1,89 @@
-"""A tally over a table whose rows lie in partitions elsewhere. Sums add up, so each batch is one pass."""
+"""A tally over a table whose rows lie in partitions elsewhere. Sums add up, so each batch is one pass.
 
-from functools import partial
+What needs the rows themselves (shuffles, the overlap of answers) is inherited, and so gathers the columns it reads.
+"""
+
+from functools import partial, reduce
 
 import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.catalogue import Layout
-from pltr.engine.rows import map_rows
+from pltr.engine.chunks import distinct, piled
+from pltr.engine.rows import fold_rows, looks_across_rows
 from pltr.engine.tally import Channels, Tally
+from pltr.plan.terms import And, Apply, Bucket, Compare, Const, Field, Member, Not, Term, fields_of
 from pltr.run import Listener, Run, Settings
+from pltr.tables.partitioned import Partitioned
 from pltr.tables.relation import Relation
+
+MAX_REMOTE_VALUES = 1 << 12  # a histogram of more would take a pass for every few candidates
+_CELLS_A_PASS = 1 << 22  # what each partition sends back
+_CELLS_KEPT = 1 << 22
 
 
 class ScatteredTally(Tally):
     batch = 1 << 20
     is_remote = True
+    table: Partitioned
+
+    def __init__(self, table: Partitioned, layout: Layout, run: Run) -> None:
+        super().__init__(table, layout, run)
+        self._terms = [facet.term for facet in layout.facets]
+        self._kept: dict[Channels, tuple[Ints, Floats]] = {}  # judging an answer asks for its subsets again
 
     def gaps(self) -> Mask:
-        terms = [facet.term for facet in self.layout.facets]
-        gaps: Mask = np.logical_or.reduce(map_rows(self.table, terms, partial(_gaps, self.layout), self.run))
+        facets = self.layout.facets
+        if all(map(_has_only_the_gaps_of_its_columns, self._terms)):
+            has_gaps = [any(map(self.table.n_gaps, fields_of([facet.term]))) for facet in facets]
+            return np.array(has_gaps, bool) | np.array([facet.known_levels < facet.levels for facet in facets], bool)
+        gaps: Mask = fold_rows(self.table, self._terms, partial(_gaps, self.layout), np.logical_or.reduce, self.run)
         return gaps
 
     def sums(self, sets: Ints, channels: Channels) -> Floats:
-        terms = [*(facet.term for facet in self.layout.facets), *channels.terms]
-        return np.asarray(sum(map_rows(self.table, terms, partial(_sums, self.layout, sets, channels), self.run)))
+        terms = [*self._terms, *channels.terms]
+        if not len(sets):
+            return np.empty((0, *channels.shape))
+        if looks_across_rows(terms):
+            self.table.gather(fields_of(terms))
+        if self.table.holds(fields_of(terms)):
+            return super().sums(sets, channels)
+        with self._lock:
+            kept, sums = self._kept_for(channels)
+            every = piled([kept, np.full((1, 1), -1), sets]).astype(np.int32)  # the total comes with the first pass
+            firsts, numbers = distinct(every)
+            places = np.full(len(firsts), -1)
+            places[numbers[: len(kept)]] = np.arange(len(kept))
+            if (new := np.sort(firsts[places < 0])).size:
+                places[numbers[new]] = len(kept) + np.arange(new.size)
+                sums = np.concatenate([sums, self._counted(every[new], channels, terms)])
+                if sums.size <= _CELLS_KEPT:
+                    self._kept[channels] = np.concatenate([every[: len(kept)], every[new]]), sums
+            return np.take(sums, places[numbers[len(kept) + 1 :]], axis=0)
+
+    def _kept_for(self, channels: Channels) -> tuple[Ints, Floats]:
+        if channels in self._kept:
+            return self._kept[channels]
+        for wider, (sets, sums) in self._kept.items():
+            if wider._replace(lanes=()) == channels:
+                return sets, sums[:, :, :1]
+        return np.zeros((0, 1), np.int32), np.zeros((0, *channels.shape))
+
+    def _counted(self, sets: Ints, channels: Channels, terms: list[Term]) -> Floats:
+        step = max(1, _CELLS_A_PASS // int(np.prod(channels.shape)))
+        jobs = (
+            partial(_sums, self.layout, sets[start : start + step], channels) for start in range(0, len(sets), step)
+        )
+        return np.concatenate([fold_rows(self.table, terms, job, _added, self.run) for job in jobs])
+
+
+def _has_only_the_gaps_of_its_columns(term: Term) -> bool:
+    match term:
+        case Const(value):
+            return value == value
+        case Apply("+", (Bucket(), Bucket())) | Field() | Bucket() | Compare() | Member() | And() | Not():
+            return all(map(_has_only_the_gaps_of_its_columns, term.children()))
+    return False
 
 
 def _local(layout: Layout, part: Relation) -> Tally:
@@ -35,8 +95,12 @@ def _gaps(layout: Layout, part: Relation) -> Mask:
 
 
 def _sums(layout: Layout, sets: Ints, channels: Channels, part: Relation) -> Floats:
-    return _local(layout, part).sums(sets, channels)
+    return _local(layout, part).sums(sets, channels) if len(part) else np.zeros((len(sets), *channels.shape))
+
+
+def _added(parts: list[Floats]) -> Floats:
+    return reduce(np.add, parts)
 
 
 def tally_of(table: Relation, layout: Layout, run: Run) -> Tally:
-    return (ScatteredTally if table.is_partitioned else Tally)(table, layout, run)
+    return ScatteredTally(table, layout, run) if isinstance(table, Partitioned) else Tally(table, layout, run)

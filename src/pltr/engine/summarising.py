@@ -1,15 +1,18 @@
 """Summaries without holes, straight from the rows. It is also what a search falls back on."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pltr.arrays import Array
+from pltr.engine.quantiles import histograms
 from pltr.engine.rows import RowEvaluator, map_rows
-from pltr.plan.terms import Rows, Strata, Summary, SummaryKind, Term, Terms, apply
+from pltr.errors import Error
+from pltr.plan.terms import Rows, Strata, Summary, SummaryKind, Term, Terms, apply, fields_of
 from pltr.run import Run
 from pltr.stats.summaries import CoMoments, Extremes, Frame, Histogram, Moments
 from pltr.tables.relation import Relation
@@ -26,16 +29,35 @@ class _Wanted(NamedTuple):
     strata: Strata | None
 
 
+class _NotYetCounted(Exception):
+    pass
+
+
 class Summariser:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._known: dict[Summary, Any] = {}
+        self._asked: list[Summary] | None = None
 
     def count(self, terms: Sequence[Summary]) -> list[Any]:
         """Each summary as that of one candidate. Those of one table take one pass over it."""
         new = [term for term in dict.fromkeys(terms) if term not in self._known]
+        if new and self._asked is not None:
+            self._asked += new
+            raise _NotYetCounted
         self._known.update(zip(new, self.count_afresh(new), strict=True))
         return [self._known[term] for term in terms]
+
+    def count_ahead(self, jobs: Iterable[Callable[[], object]]) -> None:
+        """Tries each job up to the first summary that it lacks, and counts those of all jobs together."""
+        asked = self._asked = []
+        try:
+            for job in jobs:
+                with suppress(_NotYetCounted, Error):  # an error comes again when the job is run in earnest
+                    job()
+        finally:
+            self._asked = None
+        self.count(asked)
 
     def count_afresh(self, terms: Sequence[Summary]) -> list[Any]:
         by_table: dict[Relation, dict[int, _Wanted]] = defaultdict(dict)
@@ -45,11 +67,21 @@ class Summariser:
             by_table[rows.table][i] = _Wanted(term.kind, rows.condition, values, rows.strata)
         summaries: dict[int, Any] = {}
         for table, wanted in by_table.items():
+            if table.is_partitioned:
+                summaries |= self._with_rows_elsewhere(table, {i: terms[i] for i in wanted})
+                if not (wanted := {i: each for i, each in wanted.items() if i not in summaries}):
+                    continue
             read = [term for each in wanted.values() for term in (each.condition, *each.values, each.strata) if term]
             parts = map_rows(table, read, partial(_summarise, list(wanted.values())), self.run)
             for i, partials in zip(wanted, zip(*parts, strict=True), strict=True):
                 summaries[i] = _merged(terms[i].kind, partials)
         return [summaries[i] for i in range(len(terms))]
+
+    def _with_rows_elsewhere(self, table: Relation, terms: dict[int, Summary]) -> dict[int, Histogram]:
+        """Keeps what grows with the rows within `max_gather`, and gives the histograms."""
+        table.gather(fields_of(term.rows for term in terms.values() if term.kind == "rows"))
+        wanted = {i: term for i, term in terms.items() if term.kind == "histogram"}
+        return dict(zip(wanted, histograms(table, list(wanted.values()), self.run), strict=True)) if wanted else {}
 
     def frames(self, rows: Rows) -> list[Frame]:
         return self.count([Summary("frame", Rows(rows.table, rows.condition, (value,))) for value in rows.values])

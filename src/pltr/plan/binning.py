@@ -79,7 +79,7 @@ def written_bins(inside: "Binder", view: View, node: tree.Node) -> Bins | None:
     k = inside.whole_number(rest[0], "the number of bins", 2) if rest else DEFAULT_BINS
     if k > MAX_BINS:
         raise Error(f"there can be at most {MAX_BINS:,} bins", span=node.span)
-    return quantile_bins(spelled, term, inside.host.histogram(view, term), k)
+    return quantile_bins(spelled, term, inside.host.histogram(view, term, k), k)
 
 
 def _only_for_items(_binder: "Binder", _arguments: tree.Arguments) -> Value:

@@ -3,7 +3,7 @@
 from pltr.errors import Error
 from pltr.plan.binder import Binder, placed
 from pltr.plan.terms import ALWAYS, NEVER, Term
-from pltr.plan.values import Collection, Value
+from pltr.plan.values import Collection, Value, View
 from pltr.run import Run
 from pltr.syntax import tree
 
@@ -33,4 +33,7 @@ def run_using(binder: Binder, options: tuple[tree.Option, ...]) -> Run:
     for option in options:
         with placed(option):
             run = run.using(option_values(binder, (option,)))
+    for value in binder.scope.values.values():
+        if isinstance(value, View):
+            value.table.serve(run)
     return run

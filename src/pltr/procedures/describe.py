@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pltr.arrays import Array, Floats, Ints
+from pltr.arrays import Array, Ints
 from pltr.plan.binder import Binder
 from pltr.plan.operators import iso_text
 from pltr.plan.values import View
 from pltr.procedures.groups import Groups, groups_of, reading_order
+from pltr.procedures.profiles import CountedProfiles, Ends, Profiles
 from pltr.procedures.views import gathered
 from pltr.results.sentences import counted, number
 from pltr.results.table import Table
@@ -36,16 +37,16 @@ class _Entry(NamedTuple):
 def describe(binder: Binder, view: View, by: tree.Nodes) -> Table:
     view = gathered(binder, view)
     table, groups = view.table, groups_of(binder, view, by)
-    sizes = groups.tally(np.zeros(len(table), np.int8), 1)[0]
+    profiles = (CountedProfiles if table.is_partitioned else Profiles)(view, groups, binder.host.run)
+    sizes = profiles.sizes
     entries = [_Entry("(rows)", None, 0, ("", [f"{size:,}" for size in sizes]))]
     notes = ["Numbers show their range and mean (SD), dates their median, and levels their count (% of known values)."]
     for name in table.hidden if isinstance(table, Baskets) else table.names:
         binder.host.run.check()
         if name not in groups.columns:
-            column = table.column(name)
-            gaps = int(column.gaps().sum())
-            entries += [_Entry(name, column.kind.value, gaps, line) for line in _lines(column, groups, sizes)]
-            if doubt := column.type.doubt:
+            kind, gaps = table.type(name).kind, table.n_gaps(name)
+            entries += [_Entry(name, kind.value, gaps, line) for line in _lines(name, profiles)]
+            if doubt := table.type(name).doubt:
                 notes.append(f"{doubt.message}.")
     if isinstance(table, Baskets):
         entries += [_Entry("(items)", "item", 0, line) for line in _items(table, groups, sizes)]
@@ -62,26 +63,24 @@ def describe(binder: Binder, view: View, by: tree.Nodes) -> Table:
     return Table(Relation.of(columns), notes, whole=True)
 
 
-def _lines(column: Column, groups: Groups, sizes: Ints) -> Iterator[Line]:
+def _lines(name: str, profiles: Profiles) -> Iterator[Line]:
+    (column, groups), sizes = profiles.column(name), profiles.sizes
     gaps = column.gaps()
     if gaps.all():
-        yield "(none)", [None] * len(sizes)
+        yield "(none)" if profiles.table.n_gaps(name) == sizes[0] else "(not counted)", [None] * len(sizes)
         return
-    if column.is_condition:
+    if profiles.table.is_condition(name):
         counts = groups.tally(np.where(gaps, -1, column.values).astype(np.int8), 2)
         yield "1" if column.kind is Kind.NUMBER else column.type.labels[1], _shares(counts[1], counts.sum(axis=0))
     elif column.kind in (Kind.NUMBER, Kind.DATE):
-        values = column.numbers()
-        parts = [part[part == part] for part in groups.split(values)]
-        yield _numbers(parts) if column.kind is Kind.NUMBER else _dates(parts)
+        yield _numbers(*profiles.moments(name)) if column.kind is Kind.NUMBER else _dates(*profiles.middles(name))
     else:
         yield from _levels(column, groups)
     if groups.titles and gaps.any():
         yield "(gaps)", _shares(groups.tally(gaps.view(np.int8), 2)[1], sizes)
 
 
-def _numbers(parts: list[Floats]) -> Line:
-    moments = [Moments.merged([Moments.sums_of(part)]) for part in parts]
+def _numbers(moments: list[Moments], ends: Ends) -> Line:
     figures = [(float(each.mean[0]), float(each.sd[0])) for each in moments]
     mean, sd = figures[0]
     scale = sd if sd > 0 else abs(mean)
@@ -93,21 +92,18 @@ def _numbers(parts: list[Floats]) -> Line:
         return f"{value:z,.{0 if scale >= 100 else max(1, 1 - math.floor(math.log10(scale)))}f}"
 
     cells = [
-        None if not part.size else written(mean) if part.size == 1 else f"{written(mean)} ({written(sd)})"
-        for part, (mean, sd) in zip(parts, figures, strict=True)
+        None if not each.n[0] else written(mean) if each.n[0] == 1 else f"{written(mean)} ({written(sd)})"
+        for each, (mean, sd) in zip(moments, figures, strict=True)
     ]
-    ends = [float(end) for end in (parts[0].min(), parts[0].max())]
     return " to ".join(f"{end:.0f}" if abs(end) < 1e15 and end == int(end) else number(end, 6) for end in ends), cells
 
 
-def _dates(parts: list[Floats]) -> Line:
-    middles = [np.partition(part, (part.size - 1) // 2)[(part.size - 1) // 2] if part.size else None for part in parts]
-    cells = [None if middle is None else iso_text(float(middle)) for middle in middles]
-    return f"{iso_text(float(parts[0].min()))} to {iso_text(float(parts[0].max()))}", cells
+def _dates(middles: list[float | None], ends: Ends) -> Line:
+    return " to ".join(map(iso_text, ends)), [None if middle is None else iso_text(middle) for middle in middles]
 
 
 def _levels(column: Column, groups: Groups) -> Iterator[Line]:
-    totals = np.bincount(column.values[column.values >= 0])
+    totals = np.bincount(np.add(column.values, 1, dtype=np.intp), groups.weights)[1:]
     present = np.flatnonzero(totals)
     known = groups.tally(np.minimum(column.values, 0), 1)[0]
     if present.size > MAX_LEVELS and totals.max() == 1:

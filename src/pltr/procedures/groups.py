@@ -1,35 +1,41 @@
 """The groups that `describe ... by` sets side by side."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pltr.arrays import Floats, Ints
-from pltr.engine.rows import RowEvaluator, as_column
+from pltr.engine.rows import RowEvaluator, as_column, looks_across_rows
 from pltr.errors import Error
 from pltr.plan import binning
 from pltr.plan.binder import Binder
-from pltr.plan.terms import Field, Term
+from pltr.plan.terms import Field, Member, Term, conjoin, fields_of, known
 from pltr.plan.values import View
+from pltr.run import Run
 from pltr.syntax import tree
 from pltr.syntax.printer import show
-from pltr.tables.column import Kind
+from pltr.tables.column import Column, Kind
+from pltr.tables.relation import Relation
 
 MAX_GROUPS = 60
+_MAX_WITNESSES = 10_000
 
 
 class Groups(NamedTuple):
     codes: Ints  # each row's group, or -1
     titles: list[str]  # each group's condition
     columns: list[str]  # those whose values are the groups
+    conditions: Sequence[Term] = ()  # each group's rows
+    weights: Floats | None = None  # how many rows each code stands for, if not one
 
     def tally(self, levels: Ints, size: int) -> Ints:
         """For each level from 0, its rows in all and then in each group. The level -1 is not counted."""
         width = len(self.titles) + 1
         cells = (levels.astype(np.intp) + 1) * width + self.codes + 1
-        counts = np.bincount(cells, minlength=(size + 1) * width).reshape(-1, width)[1:]
+        counts = np.bincount(cells, self.weights, (size + 1) * width).astype(np.int64).reshape(-1, width)[1:]
         counts[:, 0] = counts.sum(axis=1)
         return counts
 
@@ -42,12 +48,13 @@ class Groups(NamedTuple):
 
 def groups_of(binder: Binder, view: View, by: tree.Nodes) -> Groups:
     """The combinations that occur in a `source`."""
-    inside, evaluator = binder.but(rows=view), RowEvaluator(view.table)
-    codes = np.full(len(view.table), 0 if by else -1, np.int8)
+    dividers = [_divider(binder.but(rows=view), view, node) for node in by]
+    terms = [term for term, _ in dividers]
+    table = _witnesses(view.table, terms, binder.host.run) if view.table.is_partitioned else view.table
+    evaluator, codes = RowEvaluator(table), np.full(len(table), 0 if by else -1, np.int8)
     conditions: list[list[tree.Node]] = [[]]
     columns = []
-    for node in by:
-        term, condition_of = _divider(inside, view, node)
+    for node, (term, condition_of) in zip(by, dividers, strict=True):
         rows = np.flatnonzero((codes >= 0) & evaluator.known(term))
         values, levels = np.unique(evaluator.full(term)[rows], return_inverse=True)
         if term.type.kind is Kind.CATEGORY and len(values) <= MAX_GROUPS:
@@ -66,7 +73,37 @@ def groups_of(binder: Binder, view: View, by: tree.Nodes) -> Groups:
         if isinstance(term, Field):
             columns.append(term.name)
     titles = [show(parts[0] if len(parts) == 1 else tree.Logic("and", tuple(parts))) for parts in conditions if parts]
-    return Groups(codes, titles, columns)
+    firsts = [np.argmax(codes == group) for group in range(len(titles))]
+    members = [conjoin(*(Member(term, (evaluator.full(term)[row].item(),)) for term in terms)) for row in firsts]
+    return Groups(codes, titles, columns, members)
+
+
+def _witnesses(table: Relation, terms: list[Term], run: Run) -> Relation:
+    """A row for each combination of the terms' values, so that a table in partitions can stay there."""
+    if not terms or looks_across_rows(terms):
+        return table if terms else Relation({}, 0)
+    job: Callable[[Relation], Relation] = partial(_one_of_each, terms)
+    return table.fold_parts(job, partial(_one_of_all, terms), fields_of(terms), run)
+
+
+def _one_of_each(terms: list[Term], part: Relation) -> Relation:
+    evaluator = RowEvaluator(part)
+    rows = np.flatnonzero(evaluator.mask(known(*terms)))
+    numbers = np.zeros(len(rows), np.intp)
+    for term in terms:
+        levels = np.unique(evaluator.full(term)[rows], return_inverse=True)[1]
+        _, firsts, numbers = np.unique(numbers * len(rows) + levels, return_index=True, return_inverse=True)
+    if len(firsts) > _MAX_WITNESSES:
+        raise Error(f"by makes more than {_MAX_WITNESSES:,} groups, and at most {MAX_GROUPS} fit", "use bins(x, 4)")
+    return Relation(part.take(rows[firsts]).gather(part.names), len(firsts))
+
+
+def _one_of_all(terms: list[Term], parts: list[Relation]) -> Relation:
+    columns = {
+        name: Column(parts[0].type(name), np.concatenate([part.column(name).values for part in parts]))
+        for name in parts[0].names
+    }
+    return _one_of_each(terms, Relation(columns, sum(map(len, parts))))
 
 
 def reading_order(labels: list[str]) -> list[int]:

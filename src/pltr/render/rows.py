@@ -14,7 +14,7 @@ from pltr.tables.writing import Columns, write_delimited
 
 def columns_of(relation: Relation) -> Columns:
     relation = relation.one_item_a_row() if isinstance(relation, Baskets) else relation
-    return {name: relation.column(name) for name in relation.names}
+    return relation.gather(relation.names)
 
 
 def write_csv(result: Shown, stream: IO[bytes]) -> None:

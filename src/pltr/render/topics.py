@@ -197,7 +197,7 @@ SETTINGS = _topics(
     ("timeout = SECONDS", "A statement that takes longer stops with an error.", "set timeout = 60"),
     ('scheduler = "address"', "The Dask scheduler to send the work to.", 'set scheduler = "none"'),
     (
-        "max_gather = COUNT",
+        "max_gather = BYTES",
         "The limit on what is fetched from a Dask table, for work that needs the rows in one place.",
         "set max_gather = 1000000000",
     ),

@@ -29,6 +29,11 @@ def as_relation(table: object) -> Relation | None:
     pandas = sys.modules.get("pandas")  # whoever has a frame has imported it
     if pandas and isinstance(table, pandas.DataFrame):
         return _from_frame(table)
+    dask = sys.modules.get("dask.dataframe")
+    if dask and isinstance(table, dask.DataFrame):
+        from pltr.tables.partition_sources import from_dask
+
+        return from_dask(table)
     if not hasattr(table, "__arrow_c_stream__") or isinstance(table, type):
         return None
     try:
@@ -43,21 +48,26 @@ def as_relation(table: object) -> Relation | None:
 def _from_frame(frame: "pd.DataFrame") -> Relation:
     frame = frame.copy(deep=False)  # columns are read later, and by then the caller may have dropped some
     labels = frame.columns.tolist()
-    keys = [name for name in frame.index.names if name is not None and name not in labels]
+    keys = index_keys(frame)
     columns = [partial(_index_level, frame, name) for name in keys]
     columns += [partial(_frame_column, frame, position) for position in range(len(labels))]
     return named([str(label) for label in keys + labels], columns, len(frame))
 
 
+def index_keys(frame: "pd.DataFrame") -> list[object]:
+    """A named index is a column too."""
+    return [name for name in frame.index.names if name is not None and name not in frame.columns.tolist()]
+
+
 def _index_level(frame: "pd.DataFrame", name: object) -> Column:
-    return _from_series(frame.index.get_level_values(frame.index.names.index(name)).to_series())
+    return from_series(frame.index.get_level_values(frame.index.names.index(name)).to_series())
 
 
 def _frame_column(frame: "pd.DataFrame", position: int) -> Column:
-    return _from_series(frame.iloc[:, position])
+    return from_series(frame.iloc[:, position])
 
 
-def _from_series(series: "pd.Series") -> Column:
+def from_series(series: "pd.Series") -> Column:
     import pandas as pd
 
     dtype = series.dtype
@@ -71,9 +81,9 @@ def _from_series(series: "pd.Series") -> Column:
         merged, levels = encode(from_texts(map(str, dtype.categories.tolist())))  # 1 and "1" are one level
         return category(codes if len(levels) == len(merged) else spread(merged, codes), levels, ordered=dtype.ordered)
     if isinstance(dtype, pd.SparseDtype):
-        return _from_series(series.sparse.to_dense())
+        return from_series(series.sparse.to_dense())
     if isinstance(dtype, pd.PeriodDtype):
-        return _from_series(series.dt.to_timestamp())
+        return from_series(series.dt.to_timestamp())
     if not isinstance(dtype, pd.IntervalDtype):
         with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
             return from_arrow(pa.array(series, from_pandas=True))
@@ -97,7 +107,7 @@ def to_pandas(relation: Relation) -> "pd.DataFrame":
     """A frame that is the caller's to change."""
     import pandas as pd
 
-    columns = [relation.column(name) for name in relation.names]
+    columns = list(relation.gather(relation.names).values())
     series = (in_parallel if len(relation) > BLOCK_ROWS else map)(_to_series, columns)
     return pd.DataFrame(dict(zip(relation.names, series, strict=True)), index=pd.RangeIndex(len(relation)), copy=False)
 

@@ -36,7 +36,7 @@ def _types(relation: Relation, names: list[str]) -> list[str]:
 
 
 def _gaps(relation: Relation, names: list[str]) -> list[str]:
-    counts = {name: int(relation.column(name).gaps().sum()) for name in names}
+    counts = {name: relation.n_gaps(name) for name in names}
     most_first = [f"{name} {counts[name]:,}" for name in sorted(names, key=lambda name: -counts[name]) if counts[name]]
     return [f"gaps: {listed(most_first, 5)}"] if most_first else []
 

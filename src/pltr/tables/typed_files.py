@@ -38,10 +38,12 @@ def read_arrow(path: Path, options: Options) -> Relation:
 
 def _without_row_numbers(table: pa.Table) -> Relation:
     table.validate(full=True)  # a damaged file must not send a reader outside its buffers
-    index = "__index_level_0__"  # what pandas calls an index without a name
-    if table.column_names.count(index) == 1 and pa.types.is_integer(table[index].type):
-        table = table.drop_columns(index)
-    return from_table(table)
+    return from_table(table.select([i for i, field in enumerate(table.schema) if not is_row_number(field)]))
+
+
+def is_row_number(field: pa.Field) -> bool:
+    """pandas and Dask save an index without a name under these."""
+    return field.name in ("__index_level_0__", "__null_dask_index__") and pa.types.is_integer(field.type)
 
 
 @contextmanager

@@ -4,9 +4,10 @@ import codecs
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -39,12 +40,15 @@ def write_table(relation: Relation, path: Path, options: Mapping[str, object] = 
         settings = checked({**options, "sep": "\t"})
     if isinstance(relation, Baskets):
         relation = relation.one_item_a_row()
-    columns = {name: relation.column(name) for name in (*relation.names, *relation.hidden)}
-    if not columns:
+    if not (names := (*relation.names, *relation.hidden)):
         raise Error("a table without columns cannot be saved")
     write = _write_json_list if extension(path) == ".json" else _WRITERS[format]
     with replacing(path) as temporary, opened(temporary, "wb") as stream:
-        write(columns, stream, settings)
+        if format in _IN_PIECES:
+            pieces = relation.pieces()
+            _IN_PIECES[format](next(pieces), stream, settings, pieces)
+        else:
+            write(relation.gather(names), stream, settings)
 
 
 @contextmanager
@@ -67,7 +71,7 @@ def replacing(path: Path) -> Iterator[Path]:
         raise Error(f"cannot write {path.name}: {error.strerror or error}", hint) from None
 
 
-def write_delimited(columns: Columns, stream: IO[bytes], options: Options) -> None:
+def write_delimited(columns: Columns, stream: IO[bytes], options: Options, more: Iterable[Columns] = ()) -> None:
     sep = options.sep or (";" if options.decimal == "," else ",")
     gap = '""' if sep == " " else ""
 
@@ -92,7 +96,7 @@ def write_delimited(columns: Columns, stream: IO[bytes], options: Options) -> No
     encoder = codecs.getincrementalencoder(options.encoding)()
     try:
         stream.write(encoder.encode(header))
-        for data in _in_blocks(lines, columns, as_cells):
+        for data in (data for piece in chain([columns], more) for data in _in_blocks(lines, piece, as_cells)):
             stream.write(data if options.encoding == "utf-8" else encoder.encode(data.decode()))
     except UnicodeError as error:
         raise Error(f"the table cannot be written in {options.encoding}: {error}", "leave encoding out") from None
@@ -163,10 +167,13 @@ def _as_table(columns: Columns) -> pa.Table:
     return pa.Table.from_arrays([to_arrow(column) for column in columns.values()], list(columns))
 
 
-def _write_parquet(columns: Columns, stream: IO[bytes], options: Options) -> None:
+def _write_parquet(columns: Columns, stream: IO[bytes], options: Options, more: Iterable[Columns] = ()) -> None:
     import pyarrow.parquet as pq
 
-    pq.write_table(_as_table(columns), stream)
+    first = _as_table(columns)
+    with pq.ParquetWriter(stream, first.schema) as writer:
+        for table in chain([first], map(_as_table, more)):
+            writer.write_table(table)
 
 
 def _write_arrow(columns: Columns, stream: IO[bytes], options: Options) -> None:
@@ -181,6 +188,7 @@ def _write_excel(columns: Columns, stream: IO[bytes], options: Options) -> None:
     write_workbook(columns, stream, options)
 
 
+_IN_PIECES = {"text": write_delimited, "Parquet": _write_parquet}  # these need not hold all the rows at once
 _WRITERS: dict[str | None, Callable[[Columns, IO[bytes], Options], None]] = {
     "text": write_delimited,
     "JSON": _write_json_lines,
