@@ -15,6 +15,7 @@ SHAPES = {
     "skewed": lambda rng, n: rng.lognormal(0, 1.5, n),
     "zero-inflated": lambda rng, n: (rng.random(n) < 0.08) * rng.lognormal(8, 1.2, n).round(),
     "heavy-tailed": lambda rng, n: rng.standard_t(2, n),
+    "small counts": lambda rng, n: rng.poisson(0.3, n).astype(float),
 }
 SEARCHES = {
     "mean, higher": "R(?g)[y] >*mean R(not ?g)[y]",
@@ -34,6 +35,9 @@ SEARCHES = {
     "correlation, a number": "R(?g)[y, z] <>*correlation pearson(R[y, z])",
     "dependent": "dependent(?g, top)",
 }
+
+# Where the median is also the least value, every group does lie above it, and to report that is no false alarm.
+TRUE_CLAIMS = {("rank, a number", "zero-inflated"), ("rank, a number", "small counts")}
 
 
 def table(shape, rows, seed, planted=False):
@@ -63,7 +67,7 @@ def reports(formula, frame):
 
 
 def line(name, counts, runs):
-    cells = (" / ".join(f"{100 * count / runs:.1f}" for count in each) for each in counts)
+    cells = (" / ".join(f"{100 * count / runs:.1f}" for count in each) if each[0] >= 0 else "" for each in counts)
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
@@ -81,6 +85,9 @@ def main():
                 continue
             counts = np.zeros((len(SHAPES), 3), int)
             for i, shape in enumerate(SHAPES):
+                if (name, shape) in TRUE_CLAIMS:
+                    counts[i] = -1
+                    continue
                 for seed in range(options.runs):
                     found = reports(formula, table(shape, options.rows, seed, planted))
                     counts[i] += ['c = "2"' in groups if planted else bool(groups) for groups in found]

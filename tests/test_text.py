@@ -123,7 +123,7 @@ def test_answers_say_what_was_passed_over():
     found = answers([f"x = {i}" for i in range(100)], lambda rows: range(0, 2 * rows, 2), remarks=("Try except.",))
     text = words(as_text(found))
     assert "3 x = 2 " in text and "x = 1 " not in text
-    assert "Showing 20 of 100, passing over 19 that" in text and text.endswith("Try except.")
+    assert "Showing 20 of 100, passing over those that" in text and text.endswith("Try except.")
     assert "passing over" not in as_text(answers(["x"] * 100, range))
 
 

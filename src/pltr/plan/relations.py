@@ -160,7 +160,7 @@ def implied(binder: "Binder") -> View:
         return binder.but(locals={}).relation(tree.Name(min(tables)))
     if not tables and (sites := [use.sites[0] for use in binder.found.holes.values()]):
         return replace(sites[0].origin or sites[0])
-    if candidates := sorted(tables or scope.tables()):
+    if candidates := sorted(tables or scope.tables().keys() - {"_"}):
         raise Error(
             "it is not clear which table this is about", f"end the formula with in {' or in '.join(candidates)}"
         )

@@ -101,9 +101,8 @@ def answer_lines(answers: Answers, screen: Screen) -> list[str]:
     rows = list(answers.first_screen())
     footer = []
     if len(rows) < len(answers):
-        passed = rows[-1] + 1 - len(rows) if rows else 0
         which = f"Showing {len(rows)} of {len(answers):,}"
-        which += f", passing over {passed:,} that mostly repeat the rows of an earlier one" if passed else ""
+        which += ", passing over those that mostly repeat the rows of an earlier one" * answers.passes_over(rows)
         footer.append(f"{which}. Add top k for the best k, or save them all.")
     body = _answers(answers, rows, screen) if rows else []
     remarks = _remarks(footer, "dim", screen) + _remarks(answers.notes, "yellow", screen)

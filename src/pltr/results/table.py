@@ -74,6 +74,11 @@ class Answers(Table):
     def summary(self) -> str:
         return sentences.of_search(self.account, len(self))
 
+    @staticmethod
+    def passes_over(rows: Sequence[int]) -> bool:
+        """Whether a first screen that is not the whole has left out repeats."""
+        return len(rows) < SHOWN_ANSWERS or rows[-1] >= len(rows)
+
     def first_screen(self, rows: int = SHOWN_ANSWERS) -> Sequence[int]:
         """The rows to show: all that `top` asked for, or else the best that do not mostly repeat an earlier one."""
         if self._varied is None or len(self) <= rows:

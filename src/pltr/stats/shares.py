@@ -11,6 +11,8 @@ from pltr.stats.means import StratifiedWelch
 from pltr.stats.summaries import Share
 from pltr.stats.tails import Score, log_binomial_sf, log_hypergeometric_sf
 
+_FEW_EXPECTED = 5
+
 
 def restricted_shares(a: Share, b: Share, margin: Floats | float) -> tuple[Floats, Floats]:
     """The likeliest two probabilities that differ by the margin: the middle root of Farrington and Manning's cubic."""
@@ -87,6 +89,19 @@ class StratifiedProbability(Probability):
     def guards(self, margin: float, sign: int) -> Iterator[Floats]:
         yield self.welch.log_p(margin, sign)
         yield from self.welch.guards(margin, sign)
+        yield self._rare_cell_tail(margin, sign)
+
+    def _rare_cell_tail(self, margin: float, sign: int) -> Floats:
+        """Where the effect rests on a cell with few expected rows: the binomial tail with its mean and variance."""
+        total, (first, second) = self.welch.strata.total, restricted_shares(self.a, self.b, margin)
+        shares = (first, 1 - second) if sign > 0 else (1 - first, second)
+        expected = np.minimum(total(self.a.n * shares[0]), total(self.b.n * shares[1]))
+        weight = total(self.a.n * self.b.n / (self.a.n + self.b.n))
+        hits = expected + sign * (self.effect - margin) * weight
+        share = np.clip(1 - (self.error(margin) * weight) ** 2 / expected, 1e-6, 1)
+        log_p, rare = np.full(len(hits), -np.inf), (expected < _FEW_EXPECTED) & (hits > 0)
+        log_p[rare] = log_binomial_sf(hits[rare], np.maximum(expected / share - hits, 0)[rare], share[rare])
+        return log_p
 
     def extras(self) -> dict[str, Floats]:
         a, b, total = self.a, self.b, self.welch.strata.total

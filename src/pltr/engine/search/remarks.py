@@ -55,7 +55,7 @@ def _why_none(collector: Collector) -> Iterator[str]:
 def _dominating_column(ranking: Ranking) -> Iterator[str]:
     best = ranking.order[:_BEST]
     uses: Counter[tuple[str, str]] = Counter()
-    for part, _, rows in ranking.by_branch(best) if len(best) >= _BEST // 4 else ():
+    for part, _, rows in ranking.by_branch(best) if len(best) >= _BEST // 2 else ():
         catalogue = part.source.catalogue
         for name, filling in part.chunk.take(rows).fillings.items():
             if part.source.branch.holes[name].sources is None:
