@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, Protocol
 
 from pltr.errors import Error
 from pltr.plan import attributes, calls, contrasts, names, operators, relations
-from pltr.plan.claims import negate
+from pltr.plan.claims import leaves, negate
 from pltr.plan.scope import Deferred, Definition, Scope, Stored
 from pltr.plan.terms import ALWAYS, NEVER, Compare, Const, Event, Field, Term, conjoin, disjoin
 from pltr.plan.values import Association, AttributeRule, Collection, Fourfold, Value, View, described
@@ -20,6 +21,7 @@ from pltr.tables.column import Kind
 
 MAX_EXPANSIONS = 20_000
 MAX_SPELLINGS = 200_000
+MAX_CLAIM_PARTS = 1000
 MAX_OPERATIONS = 1_000_000
 
 
@@ -121,7 +123,10 @@ class Binder:
             case tree.Unary(_, operand):
                 return operators.negative(self.number(operand))
             case tree.Logic(operator, parts):
-                return (conjoin if operator == "and" else disjoin)(*map(self.condition, parts))
+                joined = (conjoin if operator == "and" else disjoin)(*map(self.condition, parts))
+                if self.rows is None and next(islice(leaves(joined), MAX_CLAIM_PARTS, None), None):
+                    raise Error(f"a claim may join at most {MAX_CLAIM_PARTS:,} tests", "search for them with find")
+                return joined
             case tree.Binary("=>", left, right):
                 return self.rule(left, right)
             case tree.Binary():

@@ -62,8 +62,8 @@ def special_form(inside: "Binder", node: tree.Node, *names: str) -> tuple[str, t
     return None
 
 
-def written_bins(inside: "Binder", view: View, node: tree.Node) -> Bins | None:
-    """The bins that a node asks for, if it is `bins(...)` or `cuts(...)`."""
+def written_bins(inside: "Binder", view: View, node: tree.Node, pooled: Histogram | None = None) -> Bins | None:
+    """The bins that a node asks for, if it is `bins(...)` or `cuts(...)`. They cut `pooled`, if given."""
     inside, node = inside.unwrapped(node)
     if not (form := special_form(inside, node, "bins", "cuts")):
         return None
@@ -79,7 +79,7 @@ def written_bins(inside: "Binder", view: View, node: tree.Node) -> Bins | None:
     k = inside.whole_number(rest[0], "the number of bins", 2) if rest else DEFAULT_BINS
     if k > MAX_BINS:
         raise Error(f"there can be at most {MAX_BINS:,} bins", span=node.span)
-    return quantile_bins(spelled, term, inside.host.histogram(view, term, k), k)
+    return quantile_bins(spelled, term, pooled or inside.host.histogram(view, term, k), k)
 
 
 def _only_for_items(_binder: "Binder", _arguments: tree.Arguments) -> Value:

@@ -24,6 +24,7 @@ from pltr.plan.terms import (
 )
 from pltr.plan.values import Value, View, described
 from pltr.stats.predicates import FND, MEAN, PROBABILITY, RANK, Predicate
+from pltr.stats.summaries import Histogram
 from pltr.syntax import tree
 from pltr.syntax.printer import Level, show
 from pltr.tables.column import Kind
@@ -58,12 +59,15 @@ def bind(binder: "Binder", node: tree.Contrast) -> Term:
     predicate = predicate or _default_predicate(binder, first)
     left = _rows(binder, predicate, first, node.right if mirrored else node.left)
     if isinstance(second, View):
-        right: Term = _rows(binder, predicate, second, node.right)
+        other = _rows(binder, predicate, second, node.right)
         _check_alike(first, second)
+        if binder.place.strata:
+            left, other = _stratified(binder, [first, second], [left, other])
+        right: Term = other
         if len(left.condition.holes | right.holes) > 1 and not left.condition.holes & right.holes:
             binder.default_to_single(left, right)
-    elif predicate.against_number is None or left.strata:
-        raise Error(f"{'given' if left.strata else predicate.name} needs a relation on each side, not a number")
+    elif predicate.against_number is None or binder.place.strata:
+        raise Error(f"{'given' if binder.place.strata else predicate.name} needs a relation on each side, not a number")
     else:
         right = second
         _check_numeric(first)
@@ -111,13 +115,9 @@ def _rows(binder: "Binder", predicate: Predicate, view: View, node: tree.Node) -
         values = [_tested(binder, predicate, view, name, term) for name, term in columns]
     except Error as error:
         raise error.at(node.span) from None
-    rows = view.rows(*values, labels=tuple(view.names))
-    if not binder.place.strata:
-        return rows
-    if predicate.within_strata is None:
+    if binder.place.strata and predicate.within_strata is None:
         raise Error(f"given works with mean and probability, not with {predicate.name}")
-    strata = _strata(binder, view.origin or view)
-    return replace(rows, condition=conjoin(rows.condition, known(strata.number)), strata=strata)
+    return view.rows(*values, labels=tuple(view.names))
 
 
 def _tested(binder: "Binder", predicate: Predicate, view: View, name: str, term: Term) -> Term:
@@ -173,36 +173,62 @@ def _delta(binder: "Binder", node: tree.Contrast, predicate: Predicate) -> tuple
     return delta, False
 
 
-def _strata(binder: "Binder", view: View) -> Strata:
-    number: Term = Const(0)
+def _stratified(binder: "Binder", views: list[View], sides: list[Rows]) -> list[Rows]:
+    """The sides may come from different relations, and a stratum must have one number in both."""
+    sources = [view.origin or view for view in views]
+    distinct = list(dict.fromkeys(sources))
+    strata = dict(zip(distinct, _strata(binder, distinct), strict=True))
+    return [
+        replace(rows, condition=conjoin(rows.condition, known(strata[source].number)), strata=strata[source])
+        for rows, source in zip(sides, sources, strict=True)
+    ]
+
+
+def _strata(binder: "Binder", views: list[View]) -> list[Strata]:
+    numbers: list[Term] = []
     size = 1
     for deferred in binder.place.strata:
-        codes, levels = _stratum_codes(binder.opened(deferred).but(rows=view), view, deferred.node)
-        number = codes if size == 1 and isinstance(number, Const) else apply("+", apply("*", number, levels), codes)
+        codes, levels = _stratum_codes(binder.opened(deferred), views, deferred.node)
+        numbers = [apply("+", apply("*", a, levels), b) for a, b in zip(numbers, codes, strict=False)] or codes
         size *= levels
         if size > 64:  # most combinations may be empty
-            number, size = _numbered(binder, view, number)
+            numbers, size = _numbered(binder, views, numbers)
         if size > MAX_STRATA:
             raise Error(f"given makes more than {MAX_STRATA:,} strata", "use bins(x, 5)", deferred.node.span)
-    return Strata(number, max(size, 1))
+    return [Strata(number, max(size, 1)) for number in numbers]
 
 
-def _stratum_codes(inside: "Binder", view: View, node: tree.Node) -> tuple[Term, int]:
-    if bins := binning.written_bins(inside, view, node):
-        return bins.codes, len(bins.codes.edges) + 1
-    term = inside.term(node)
-    if term.holes:
+def _stratum_codes(binder: "Binder", views: list[View], node: tree.Node) -> tuple[list[Term], int]:
+    binned = [bins.codes for view in views if (bins := binning.written_bins(binder.but(rows=view), view, node))]
+    terms = [codes.operand for codes in binned] or [binder.but(rows=view).term(node) for view in views]
+    kinds = {Kind.CATEGORY if term.type.kind is Kind.ORDERED else term.type.kind for term in terms}
+    if len(kinds) > 1 and kinds != {Kind.NUMBER, Kind.BOOLEAN}:
+        raise Error(f"{show(node)} is {' on one side and '.join(map(described, terms))} on the other", span=node.span)
+    if binned:
+        pooled = _pooled(binder, views, terms) if len(views) > 1 else None
+        common = pooled and binning.written_bins(binder.but(rows=views[0]), views[0], node, pooled)
+        codes = common.codes if common else binned[0]
+        return [replace(codes, operand=term) for term in terms], len(codes.edges) + 1
+    if any(term.holes for term in terms):
         raise Error("given takes columns, not holes", span=node.span)
-    if doubt := term.type.doubt:
-        raise Error(doubt.message, doubt.hint, node.span)
-    if levels := len(term.type.levels):
-        return Recode(term, tuple(range(levels))), levels
-    return _numbered(inside, view, term)
+    try:
+        operators.check_doubt(*terms)
+    except Error as error:
+        raise error.at(node.span) from None
+    if kinds == {Kind.CATEGORY}:
+        terms = operators.on_common_levels(*terms)[1]
+    if levels := min(len(term.type.levels) for term in terms):
+        return [Recode(term, tuple(range(levels))) for term in terms], levels
+    return _numbered(binder, views, terms)
 
 
-def _numbered(binder: "Binder", view: View, term: Term) -> tuple[Term, int]:
-    values = binder.host.histogram(view, term).values.tolist()
-    return Bucket(term, tuple(values[:-1])), max(len(values), 1)
+def _pooled(binder: "Binder", views: list[View], terms: list[Term]) -> Histogram:
+    return Histogram.merged([binder.host.histogram(view, term) for view, term in zip(views, terms, strict=True)])
+
+
+def _numbered(binder: "Binder", views: list[View], terms: list[Term]) -> tuple[list[Term], int]:
+    values = _pooled(binder, views, terms).values.tolist()
+    return [Bucket(term, tuple(values[:-1])) for term in terms], max(len(values), 1)
 
 
 def check_given(binder: "Binder", node: tree.Formula, value: Value) -> None:

@@ -230,9 +230,13 @@ def membership(binder: "Binder", node: tree.Membership) -> Term:
     else:
         raise binder.mismatch(node.members, named, "a set such as {1, 2}")
     values: list[float] = []
-    for member in members:
+    for i, member in enumerate(members):
         if isinstance(member, str):
-            values += [microseconds(member)] if term.type.kind is Kind.DATE else _codes(binder, term, label, member)
+            try:
+                values += [microseconds(member)] if term.type.kind is Kind.DATE else _codes(binder, term, label, member)
+            except Error as error:
+                written = node.members.members[i] if isinstance(node.members, tree.Collection) else node.members
+                raise error.at(written.span) from None
         elif isinstance(member, Const) and member.type.kind is term.type.kind is Kind.DATE:
             values.append(member.value)
         elif term.type.kind not in (Kind.NUMBER, Kind.BOOLEAN):

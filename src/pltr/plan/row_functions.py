@@ -96,7 +96,7 @@ def choice(binder: "Binder", arguments: tree.Arguments) -> Value:
         common = present[0].type
     else:
         raise Error(f"if gives {' in one case and '.join(map(described, present))} in the other")
-    gap = Const(-1, of_type=common) if len(common.levels) else GAP
+    gap = GAP if common.kind in (Kind.NUMBER, Kind.DATE) else Const(-1, of_type=common)
     then, otherwise = (gap if branch == GAP else present.pop(0) for branch in branches)
     return Choice(condition, then, otherwise, of_type=common)
 

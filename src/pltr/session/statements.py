@@ -1,5 +1,6 @@
 """What each kind of statement does."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -117,7 +118,7 @@ class Statement:
     def _load(self, node: tree.Load) -> None:
         path, options = self._path(node.path), option_values(self.binder, self.file_options)
         with placed(node.path):
-            if _is_for_dask(node, options.pop("engine", None)):
+            if is_for_dask(options.pop("engine", None), as_baskets=node.baskets is not None):
                 from pltr.tables.partition_sources import read_partitioned
 
                 paths = self.state.files.matches(self.binder.text(node.path), self.folder)
@@ -161,9 +162,10 @@ class Statement:
         """A row expression, with the values that its names have now."""
         values = self.state.scope.values
         used = {part.name for part in node.walk() if isinstance(part, tree.Name) and not part.quoted}
-        if name in used and name not in values:
+        deferred = Deferred(node, {n: values[n] for n in used if not isinstance(values.get(n), View | None)})
+        if name in _free_names(deferred, set()):
             raise Error(f"{name} is defined by itself", f"to change a column, write R[*, ... as {name}]")
-        return Deferred(node, {each: values[each] for each in used if not isinstance(values.get(each), View | None)})
+        return deferred
 
     def _define(self, node: DefinitionNode) -> None:
         assert node.span is not None
@@ -190,12 +192,23 @@ class Statement:
             write_table(result.relation, path, option_values(self.binder, self.file_options))
 
 
-def _is_for_dask(node: tree.Load, engine: object) -> bool:
+def is_for_dask(engine: object, *, as_baskets: bool) -> bool:
     if engine is not None and str(engine).lower() != "dask":
         raise Error(f"engine cannot be {engine!r}", 'it is "dask", or left out to read the file into memory')
-    if engine is not None and node.baskets is not None:
+    if engine is not None and as_baskets:
         raise Error("baskets cannot stay in partitions", "leave engine out")
     return engine is not None
+
+
+def _free_names(deferred: Deferred, seen: set[int]) -> Iterator[str]:
+    """The names that a row expression leaves to be looked up where it is used."""
+    seen.add(id(deferred))
+    for part in deferred.node.walk():
+        if isinstance(part, tree.Name) and not part.quoted:
+            if (value := deferred.names.get(part.name)) is None:
+                yield part.name
+            elif isinstance(value, Deferred) and id(value) not in seen:
+                yield from _free_names(value, seen)
 
 
 def _has_meaning_only_where_used(node: tree.Node) -> bool:

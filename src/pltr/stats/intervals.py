@@ -11,8 +11,8 @@ def rule_intervals(f11: float, f10: float, f01: float, f00: float) -> dict[str, 
     """Wilson's for confidence, the inverted score test for the difference, and Katz's and Woolf's for the ratios."""
     a, b, c, d = np.array([[f11], [f10], [f01], [f00]], np.float64)
     z = special.ndtri(0.975)
-    exposed, unexposed = Share(a + b, a), Share(c + d, c)
     with np.errstate(all="ignore"):
+        exposed, unexposed = Share(a + b, a), Share(c + d, c)
         risk_factor = np.exp(z * np.sqrt(1 / a - 1 / (a + b) + 1 / c - 1 / (c + d)))
         odds_factor = np.exp(z * np.sqrt(1 / a + 1 / b + 1 / c + 1 / d))
         risk_ratio, odds_ratio = exposed.value / unexposed.value, a * d / (b * c)

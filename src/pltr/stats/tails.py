@@ -9,6 +9,7 @@ from scipy import special
 from pltr.arrays import Array, Floats
 
 _TINY = 1e-280  # below this, scipy's tails lose digits
+_MOST_COUNTED = 1e13  # an exact tail takes about the square root of this many steps; past it, it is undefined
 
 
 class Score(NamedTuple):
@@ -83,6 +84,7 @@ def log_chi2_tail(statistic: Floats, df: int, sign: int) -> Floats:
 def log_hypergeometric_sf(a: Array, b: Array, c: Array, d: Array) -> Floats:
     """Fisher's exact tail: a four-fold table with these margins has a first cell of at least `a`."""
     a, b, c, d = (np.array(cell, np.float64) for cell in np.broadcast_arrays(a, b, c, d))
+    a[~(a + b + c + d <= _MOST_COUNTED) | (np.minimum(np.minimum(a, b), np.minimum(c, d)) < 0)] = np.nan
     # Sum away from the mode, where terms shrink: the other tail is a table with its columns swapped.
     other = (a * d < b * c) & (a > 0) & (d > 0)
     certain = (a == 0) | (d == 0)
@@ -101,7 +103,7 @@ def hypergeometric_quantile(share: Array, a: Array, b: Array, c: Array, d: Array
     sd = np.sqrt(mean * (c + d) * (b + d) / (n * np.maximum(n - 1, 1)))
     guess = np.floor(mean + special.ndtri(share) * sd)  # the answer is a step or two from the normal one
     low, high = np.floor(np.maximum(a - d, 0)), np.floor(a + np.minimum(b, c))
-    while (unsettled := (low < high) & (high < 2**52)).any():
+    while (unsettled := (low < high) & (n <= _MOST_COUNTED) & (sd >= 0)).any():
         tried = np.clip(guess, low, high - 1)
         step = tried + 1 - a
         log_above = log_hypergeometric_sf(*(cell[unsettled] for cell in (a + step, b - step, c - step, d + step)))
@@ -115,7 +117,7 @@ def log_binomial_sf(hits: Array, misses: Array, share: Array) -> Floats:
     """The chance of at least `hits` among hits + misses trials."""
     hits, misses, share = (np.array(value, np.float64) for value in np.broadcast_arrays(hits, misses, share))
     log_p: Floats = np.where(hits == 0, 0.0, np.log(special.betainc(hits, misses + 1, share)))
-    if (far := log_p < np.log(_TINY)).any():
+    if (far := (log_p < np.log(_TINY)) & (hits + misses <= _MOST_COUNTED)).any():
         hits, misses, share = hits[far], misses[far], share[far]
         series = _log_series(lambda j, k, m, odds: (m - j) / (k + j + 1) * odds, hits, misses, share / (1 - share))
         log_p[far] = _log_binomial(hits, misses, share) + series

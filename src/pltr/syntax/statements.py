@@ -16,9 +16,18 @@ _LANDMARK = re.compile(
     r"""|(?P<quoted>"[^"]*"|'[^']*'|“(?:[^”]|””)*+”|`[^`]*`)|(?P<quote>["'“`])""",
     re.MULTILINE,
 )
-_RESERVED = r"(?:and|or|not|is|true|false|as)(?![\w.-])"
-_WORD = rf"(?!{_RESERVED})[^\W\d](?:\w|-(?=[^\W\d_])|\.(?=[^\W_]))*+"
-_SPACED_NAME = re.compile(rf"\bis +(?:not +)?(?:in|missing)\b|(?<![\w?.])({_WORD}(?: +(?!_){_WORD})+)")
+_NAME = r"[^\W\d](?:\w|-(?=[^\W\d_])|\.(?=[^\W_]))*+"
+_SEARCH = re.compile(r"\(\s*find\b")
+
+
+def _spaced_name(keywords: str) -> re.Pattern[str]:
+    word = rf"(?!(?:{keywords})(?![\w.-])){_NAME}"
+    passed_over = rf"\bis +(?:not +)?(?:in|missing)\b|(?:[<>=][*⋆]|;-*|\?){_NAME}"
+    return re.compile(rf"{passed_over}|(?<![\w.])({word}(?: ++(?!_){word})+)|{_NAME}")
+
+
+_IN_SQUARE_BRACKETS = _spaced_name("and|or|not|is|true|false|as")
+_IN_INNER_BRACKETS = _spaced_name("and|or|not|is|true|false|as|in|versus|given|for")
 
 
 class Unfinished(Error):
@@ -54,7 +63,7 @@ def split(source: Source) -> Iterator[Piece]:
     for mark in _LANDMARK.finditer(text):
         at, found = mark.start(), mark.group()
         plain = text[copied:at]
-        parts.append(_join_words(plain) if " " in plain and any(text[i] == "[" for i in opened) else plain)
+        parts.append(_join_words(plain, text, opened) if " " in plain else plain)
         copied = mark.end()
         match mark.lastgroup:
             case "line" if not opened and (margin is None or len(found) <= margin):
@@ -82,5 +91,12 @@ def split(source: Source) -> Iterator[Piece]:
         yield Piece("".join(parts) + text[copied:], start)
 
 
-def _join_words(text: str) -> str:
-    return _SPACED_NAME.sub(lambda match: match[1].replace(" ", JOINER) if match[1] else match[0], text)
+def _join_words(plain: str, text: str, opened: list[int]) -> str:
+    """Names may have bare spaces within square brackets, but for a search that stands there."""
+    for at in reversed(opened):
+        if _SEARCH.match(text, at):
+            break
+        if text[at] == "[":
+            names = _IN_SQUARE_BRACKETS if at == opened[-1] else _IN_INNER_BRACKETS
+            return names.sub(lambda match: match[1].replace(" ", JOINER) if match[1] else match[0], plain)
+    return plain

@@ -96,7 +96,7 @@ def _read(path: Path, format: str, options: Options) -> Relation:
         columns = {name: _retyped(name, column, options) for name, column in columns.items()}
     relation = Relation(columns, len(table))
     relation.notes, relation.doubt = table.notes, table.doubt
-    if table.names[-1] == "formula" and not _LEADING_FIGURES.isdisjoint(table.names):  # answers that were saved
+    if "formula" in table and not _LEADING_FIGURES.isdisjoint(table.names):  # answers that were saved
         relation.figures = frozenset(name for name, column in columns.items() if column.kind is Kind.NUMBER)
     return relation
 
