@@ -150,9 +150,15 @@ class Run:
                 yield job(each)
             return
         pending: deque[Future[U]] = deque()
+        # Each map has a pool to itself: making an input may take a lock that its jobs wait for, and then map again.
+        idle = _idle_pools(self.threads, os.getpid())
+        try:
+            pool = idle.pop()
+        except IndexError:
+            pool = ThreadPoolExecutor(self.threads, thread_name_prefix="pltr-worker")
         try:
             for each in chain(first, inputs):
-                pending.append(_pool(self.threads, os.getpid()).submit(_quietly, job, each))
+                pending.append(pool.submit(_quietly, job, each))
                 if len(pending) > 2 * self.threads:
                     yield self._result(pending.popleft())
             while pending:
@@ -160,6 +166,7 @@ class Run:
         finally:
             for future in pending:
                 future.cancel()
+            idle.append(pool)
 
     def _result(self, future: Future[U]) -> U:
         while not future.done():
@@ -184,6 +191,6 @@ def _cores() -> int:
 
 
 @cache
-def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
-    """One pool per process: a forked child inherits the object but not its threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="pltr-worker")
+def _idle_pools(_threads: int, _process: int) -> list[ThreadPoolExecutor]:
+    """Per process: a forked child inherits the objects but not their threads."""
+    return []
