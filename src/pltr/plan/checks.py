@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from pltr.errors import Error
 from pltr.plan import definitions
-from pltr.plan.binder import Binder, Findings, Place
+from pltr.plan.binder import Binder, Findings, Place, placed
+from pltr.plan.floors import bound_of
 from pltr.plan.relations import UnknownTable
 from pltr.plan.scope import Definition
-from pltr.plan.terms import Const
+from pltr.plan.terms import Const, and_parts
 from pltr.plan.values import CELL_NAMES, Fourfold, View
 from pltr.syntax import tree
 from pltr.tables.relation import Relation
@@ -42,6 +43,14 @@ def _check_head(head: tree.Arguments) -> None:
             seen.add(name)
 
 
+def _check_bounds(trial: Binder, uda: tree.Uda) -> None:
+    use = trial.found.associations[-1]
+    for node, claim in (uda.strength, use.strength), (uda.support, use.claim):
+        with placed(node):
+            for part in and_parts(claim):
+                bound_of(trial, part)
+
+
 def _check_uda(binder: Binder, definition: Definition) -> None:
     """Binds one use of it, with a hole for each event, in each loaded table until one fits."""
     head: tree.Arguments = definition.node.parameters
@@ -56,8 +65,10 @@ def _check_uda(binder: Binder, definition: Definition) -> None:
     tables = [view for name, view in binder.scope.tables().items() if name in binder.scope.loaded]
     errors = []
     for view in tables or [View(Relation({}, 0), definition.name)]:
+        trial = binder.but(place=Place(use, view), found=Findings(searching=True))
         try:
-            definitions.call(binder.but(place=Place(use, view), found=Findings(searching=True)), definition, use)
+            definitions.call(trial, definition, use)
+            _check_bounds(trial, definition.node)
         except UnknownTable:
             return  # it may be loaded before the first use
         except Error as fault:
