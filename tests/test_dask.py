@@ -57,7 +57,7 @@ def as_dask(pieces):
 
 @pytest.fixture(scope="module")
 def cluster():
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as started:
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as started:
         yield started
 
 
@@ -228,6 +228,11 @@ def test_files_are_loaded_shown_and_saved_without_gathering(folder, monkeypatch)
     assert "is higher" in str(session.evaluate("R(smoker)[bp] >*mean R(not smoker)[bp]"))
     assert "12,000 rows in 9 partitions" in str(session.evaluate(f"explain {CONTRAST}"))
     assert_same(session, CONTRAST)
+    assert_same(pltr.Session({"R": pltr.load(folder / "events/*", engine="dask")}), "describe R")
+    assert_same(
+        pltr.Session({"R": dd.read_parquet([folder / f"events/{i}.parquet" for i in (1, 2, 4, 5)])}),
+        "describe R[age, region]",
+    )
     for name in "old.parquet", "old.csv":
         session.evaluate(f'save R(age > 60) to "{name}"')
         pltr.Session({"R": FRAME}, files=folder).evaluate(f'save R(age > 60) to "plain-{name}"')
@@ -276,6 +281,14 @@ def test_a_file_that_changes_is_an_error(folder):
     PIECES[1].assign(region="moon").to_parquet(folder / "events/1.parquet")
     with pytest.raises(pltr.Error, match="has changed"):
         session.evaluate('rows(R(region = "north"))')
+
+
+def test_rows_that_come_in_a_new_order_each_time_are_summed_but_not_matched():
+    session = pltr.Session({"R": as_dask(PIECES).map_partitions(lambda piece: piece.sample(frac=1), meta=FRAME[:0])})
+    assert_same(session, "R(smoker)[age, bp] >*correlation 0.3")
+    for text in "supp_tau([age, bp]) in R", f"{CONTRAST} using holdout = 30%":
+        with pytest.raises(pltr.Error, match="persist a shuffled"):
+            session.evaluate(text)
 
 
 def test_types_are_those_of_the_whole_table():

@@ -8,7 +8,10 @@ from pltr.errors import Error
 from pltr.results.rule import RankRule, Rule
 from pltr.results.table import Answers, Table
 from pltr.results.verdict import Verdict
+from pltr.run import Listener, Run, Settings
 from pltr.session import Session
+from pltr.session.files import Files
+from pltr.session.statements import is_for_dask
 from pltr.tables.baskets import baskets
 from pltr.tables.reading import read_baskets, read_table
 from pltr.tables.relation import Relation
@@ -37,6 +40,11 @@ def evaluate(text: str, /, **names: object) -> Any:
 
 def load(path: str | os.PathLike[str], *, baskets: bool | tuple[str, str] = False, **options: object) -> Relation:
     """A file as a relation to pass in. The options are those of the statement `load`."""
+    if is_for_dask(options.pop("engine", None), as_baskets=bool(baskets)):
+        from pltr.tables.partition_sources import read_partitioned
+
+        paths = Files(is_open=True).matches(os.fspath(path), None)
+        return read_partitioned(paths, options, Run(Settings(), Listener()))
     if baskets:
         return read_baskets(Path(path), options, None if baskets is True else baskets)
     return read_table(Path(path), options)

@@ -33,10 +33,8 @@ class ScatteredTally(Tally):
         self._kept: dict[Channels, tuple[Ints, Floats]] = {}  # judging an answer asks for its subsets again
 
     def gaps(self) -> Mask:
-        facets = self.layout.facets
         if all(map(_has_only_the_gaps_of_its_columns, self._terms)):
-            has_gaps = [any(map(self.table.n_gaps, fields_of([facet.term]))) for facet in facets]
-            return np.array(has_gaps, bool) | np.array([facet.known_levels < facet.levels for facet in facets], bool)
+            return np.array([any(map(self.table.n_gaps, fields_of([term]))) for term in self._terms], bool)
         gaps: Mask = fold_rows(self.table, self._terms, partial(_gaps, self.layout), np.logical_or.reduce, self.run)
         return gaps
 

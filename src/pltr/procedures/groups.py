@@ -82,8 +82,9 @@ def _witnesses(table: Relation, terms: list[Term], run: Run) -> Relation:
     """A row for each combination of the terms' values, so that a table in partitions can stay there."""
     if not terms or looks_across_rows(terms):
         return table if terms else Relation({}, 0)
-    job: Callable[[Relation], Relation] = partial(_one_of_each, terms)
-    return table.fold_parts(job, partial(_one_of_all, terms), fields_of(terms), run)
+    job, merge = partial(_one_of_each, terms), partial(_one_of_all, terms)
+    witnesses: Relation = table.fold_parts(job, merge, fields_of(terms), run)
+    return witnesses
 
 
 def _one_of_each(terms: list[Term], part: Relation) -> Relation:

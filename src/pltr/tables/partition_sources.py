@@ -119,7 +119,8 @@ def _from_parquet(path: str, groups: list[int], names: list[str]) -> Relation:
     import pyarrow.parquet as pq
 
     with reading(Path(path), Options()):
-        texts = [field.name for field in pq.read_schema(path) if field.name in names and _is_text(field.type)]
+        plain = [field for field in pq.read_schema(path) if not pa.types.is_dictionary(field.type)]
+        texts = [field.name for field in plain if _is_text(field.type)]  # naming a dictionary would lose its order
         with pq.ParquetFile(path, read_dictionary=texts) as file:  # so that no text is made for each row
             table = file.read_row_groups(groups, names, use_threads=False)
             rows = sum(file.metadata.row_group(group).num_rows for group in groups)

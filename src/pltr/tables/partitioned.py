@@ -14,7 +14,7 @@ from pltr.tables.cluster import Task, computed, shared, task
 from pltr.tables.column import Column, ColumnType, Kind
 from pltr.tables.relation import Relation
 from pltr.tables.report import listed
-from pltr.tables.survey import Coding, Survey, changed
+from pltr.tables.survey import Coding, Survey, changed, checksum
 
 T = TypeVar("T")
 Reader = Callable[[list[str]], list[Task]]  # for each partition, a relation that has at least these columns
@@ -77,17 +77,23 @@ class Partitioned(Relation):
         return kind is Kind.BOOLEAN or (kind is Kind.NUMBER and self._survey()[0].columns[name].is_condition)
 
     def n_gaps(self, name: str) -> int:
-        return len(self) - self._survey()[0].columns[name].known
+        return self._survey()[0].columns[name].gaps
 
     # Work that goes to the rows
 
-    def _tasks(self, job: Callable[..., Any], names: Iterable[str], *each: Sequence[object]) -> list[Task]:
-        """`job` of each partition, and of that partition's element of `each`."""
+    def _tasks(
+        self, job: Callable[..., Any], names: Iterable[str], *each: Sequence[object], in_order: bool = False
+    ) -> list[Task]:
+        """`job` of each partition, and of that partition's element of `each`.
+
+        `in_order` if rows are matched by position with those of another pass: Dask may deal them anew each time.
+        """
         codings = {name: self._coding(name) for name in names}
         parts, work = self._read(list(codings)), shared(partial(_on_part, job, codings))
         if len(parts) != len(self.sizes):
             raise changed()
-        return [task(work, *arguments) for arguments in zip(parts, self.sizes, *each, strict=True)]
+        checksums = [{name: own[name] for name in codings if in_order} for own in self._survey()[0].checksums]
+        return [task(work, *arguments) for arguments in zip(parts, self.sizes, checksums, *each, strict=True)]
 
     def map_parts(self, job: Callable[[Relation], T], names: Iterable[str], run: Run) -> list[T]:
         self.serve(run)
@@ -109,7 +115,8 @@ class Partitioned(Relation):
 
         def read(names: list[str]) -> list[Task]:
             names = names or list(reads)[:1]
-            return self._tasks(partial(make, names), [needed for name in names for needed in reads[name]], *each)
+            needed = [column for name in names for column in reads[name]]
+            return self._tasks(partial(make, names), needed, *each, in_order=bool(each))
 
         self._survey()
         return Partitioned(list(reads), read, self._run)
@@ -133,7 +140,7 @@ class Partitioned(Relation):
             if new := [name for name in names if name not in self._gathered]:
                 every = [*self._gathered, *new]
                 check_gather(len(self) * len(every) * VALUE_BYTES, f"the rows of {listed(every)}", self.run)
-                self._gathered |= self._fetched(self._tasks(_columns, new), new)
+                self._gathered |= self._fetched(self._tasks(_columns, new, in_order=True), new)
             return {name: self._gathered[name] for name in names}
 
     def column(self, name: str) -> Column:
@@ -162,8 +169,15 @@ class Partitioned(Relation):
                 yield {name: self._coding(name).joined([column]) for name, column in piece.items()}
 
 
-def _on_part(job: Callable[..., T], codings: dict[str, Coding], part: Relation, size: int, *arguments: object) -> T:
-    if len(part) != size:
+def _on_part(
+    job: Callable[..., T],
+    codings: dict[str, Coding],
+    part: Relation,
+    size: int,
+    checksums: dict[str, int],
+    *arguments: object,
+) -> T:
+    if len(part) != size or any(checksum(part.column(name)) != value for name, value in checksums.items()):
         raise changed()
     columns = {name: coding.applied(part.column(name)) for name, coding in codings.items()}
     return job(Relation(columns, size), *arguments)

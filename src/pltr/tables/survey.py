@@ -1,5 +1,6 @@
 """One type for a column that lies in partitions, each of which knows only its own values."""
 
+import zlib
 from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple, Self
@@ -20,7 +21,13 @@ _TEXTS = (Kind.CATEGORY, Kind.ORDERED)
 
 
 def changed() -> Error:
-    return Error("the table has changed since it was first read", "load it again; persist a Dask frame that is random")
+    return Error(
+        "the table has changed since it was first read", "load it again; persist a shuffled or random Dask frame"
+    )
+
+
+def checksum(column: Column) -> int:
+    return zlib.crc32(np.ascontiguousarray(column.values).view(np.uint8).data)
 
 
 class Facts(NamedTuple):
@@ -29,20 +36,23 @@ class Facts(NamedTuple):
     type: ColumnType
     dtype: np.dtype
     known: int
+    gaps: int
     is_condition: bool
 
     @classmethod
     def of(cls, name: str, column: Column) -> Self:
-        known = len(column) - int(np.count_nonzero(column.gaps()))
-        return cls(_limited(name, column.type), column.values.dtype, known, column.is_condition)
+        gaps = int(np.count_nonzero(column.gaps()))
+        return cls(_limited(name, column.type), column.values.dtype, len(column) - gaps, gaps, column.is_condition)
 
     def merged(self, name: str, other: "Facts") -> "Facts":
+        known, gaps = self.known + other.known, self.gaps + other.gaps
         if self.type.kind is not other.type.kind and not (self.known and other.known):  # gaps have no type
             kept = other if other.known or (not self.known and self.type.kind is Kind.NUMBER) else self
-            return kept._replace(dtype=np.dtype(np.float64)) if kept.type.kind is Kind.NUMBER else kept
+            is_float = gaps and kept.type.kind is Kind.NUMBER
+            return kept._replace(dtype=np.dtype(np.float64) if is_float else kept.dtype, gaps=gaps)
         column_type = _limited(name, _common_type(name, self.type, other.type))
         dtype = self.dtype if _is_unusable(column_type) else np.promote_types(self.dtype, other.dtype)
-        return Facts(column_type, dtype, self.known + other.known, self.is_condition and other.is_condition)
+        return Facts(column_type, dtype, known, gaps, self.is_condition and other.is_condition)
 
 
 def _is_unusable(column_type: ColumnType) -> bool:
@@ -83,11 +93,14 @@ def _common_type(name: str, first: ColumnType, second: ColumnType) -> ColumnType
 
 class Survey(NamedTuple):
     sizes: list[int]  # the rows of each partition
+    checksums: list[dict[str, int]]  # of each partition's columns, for work that relies on the order of its rows
     columns: dict[str, Facts]
 
     @classmethod
     def of(cls, part: Relation) -> Self:
-        return cls([len(part)], {name: Facts.of(name, part.column(name)) for name in part.names})
+        columns = part.gather(part.names)
+        checksums = {name: checksum(column) for name, column in columns.items()}
+        return cls([len(part)], [checksums], {name: Facts.of(name, column) for name, column in columns.items()})
 
     @staticmethod
     def merged(parts: list["Survey"]) -> "Survey":
@@ -95,7 +108,8 @@ class Survey(NamedTuple):
             return reduce(lambda a, b: a.merged(name, b), (part.columns[name] for part in parts))
 
         sizes = [size for part in parts for size in part.sizes]
-        return Survey(sizes, {name: column(name) for name in parts[0].columns})
+        checksums = [each for part in parts for each in part.checksums]
+        return Survey(sizes, checksums, {name: column(name) for name in parts[0].columns})
 
 
 class Coding(NamedTuple):
