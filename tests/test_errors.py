@@ -96,6 +96,7 @@ SLIPS = [
     (f"R(‸?c)[bp] >* {B}", "only a search", "find"),
     (f"{A} >* {B} ‸top 3", "not expected", "starts with find"),
     (f"let v = {A} >* {B}\n‸v.p", "nothing is called", "v[p]"),
+    (f"let v = {A} >* {B}\nv given ‸sex", "named verdict", "define"),
     ("assert ‸rows(R)", "true or false", "compare it"),
     ("define f(a; k = 1) = a + k\n\n‸f(1, 2)", "number of arguments", "f(a; k = 1)"),
     ("define f(a) = a + ‸sex\nR[f(age)]", "is a category", ""),

@@ -55,7 +55,7 @@ REFUSED = {
     "column": ("R" + "[x + x as x]" * 60, "operations"),
     "ranks": ("R" + "(rank(x) > 0)" * 60, "operations"),
     "chains": ("R(" + "0 < (" * 60 + "x" + ") < 2" * 60 + ")", "operations"),
-    "rules": ("lift(fourfold(1, 2, 3, " * 60 + "rows(R)" + "))" * 60, "operations"),
+    "rules": ("lift(fourfold(" * 60 + "rows(R)" + ", 1, 2, 3))" * 60, "operations"),
     "verdicts": (steps("let v0 = R[x] >* 0", "let v{new} = v{old} or v{old}", ""), "tests"),
     "cells": ("dependent(" + ", ".join(f"x > {i}" for i in range(40)) + ")", "at most 12 events"),
     "bins": ("R[x] >* R[x] given bins(x, 1e12)", "at most 1,000 bins"),

@@ -340,6 +340,8 @@ def test_bins_cuts_gaps_and_small_strata():
         return evaluate(f"R(hit)[x] >* R(not hit)[x] given {strata}", R=rows)
 
     assert given("bins(k, 3)").p == approx(given("cuts(k, 30, 60)").p) == approx(given("floor(k / 30)").p)
+    replaced = evaluate("R[*, k < 45 as s](hit)[x] >* R[*, k < 45 as s](not hit)[x] given s", R=frame)
+    assert replaced.p == approx(given("(k < 45)").p)
     assert given("s, (k < 45)").strata == 6
     v = given("s", frame.assign(s=frame.s.mask(frame.k < 5).mask(frame.k == 5, 7)))
     assert (v.dropped, v.strata, v.strata_dropped, v.p) == (5, 3, 1, approx(given("s", frame[6:]).p))

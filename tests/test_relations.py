@@ -85,6 +85,7 @@ def test_selection(condition, expected):
         ("floor(-w / 10)", np.floor(-PEOPLE.w / 10)),
         ("round(w / 7, 1)", (PEOPLE.w / 7).round(1)),
         ("round(w)", PEOPLE.w.round()),
+        ("round(w, 400)", PEOPLE.w),
         ("rank(bit)", PEOPLE.bit.rank()),
         ("age^0", [1, 1, 1, 1, 1, np.nan]),
         ("(age > 30) + 1", [1, 1, 2, 2, 2, np.nan]),

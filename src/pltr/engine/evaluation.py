@@ -39,7 +39,8 @@ def _calendar(unit: str, moments: Floats) -> Floats:
 
 def _round(values: Floats, digits: Floats | None = None) -> Floats:
     scale = 1 if digits is None else 10.0 ** np.floor(digits)
-    return np.rint(values * scale) / scale
+    scaled = values * scale
+    return np.where(np.isinf(scaled), values, np.rint(scaled) / scale)
 
 
 OPERATIONS: dict[str, Callable[..., Array]] = {

@@ -176,6 +176,10 @@ def _delta(binder: "Binder", node: tree.Contrast, predicate: Predicate) -> tuple
 def _stratified(binder: "Binder", views: list[View], sides: list[Rows]) -> list[Rows]:
     """The sides may come from different relations, and a stratum must have one number in both."""
     sources = [view.origin or view for view in views]
+    sources = [
+        replace(source, computed={**source.computed, **view.added}) if view.added else source
+        for source, view in zip(sources, views, strict=True)
+    ]
     distinct = list(dict.fromkeys(sources))
     strata = dict(zip(distinct, _strata(binder, distinct), strict=True))
     return [
@@ -235,6 +239,9 @@ def check_given(binder: "Binder", node: tree.Formula, value: Value) -> None:
     if node.strata and not (isinstance(value, Term) and tests_of(value)):
         hint = "for a probability within a group, write P(x | z)"
         raise Error("given needs a comparison by mean or probability", hint, node.strata[0].span)
+    if node.strata and isinstance(value, Term) and not all(test.sides.left.strata for test in tests_of(value)):
+        hint = "write the comparison out, or name it with define"
+        raise Error("a named verdict is settled, so given cannot change it", hint, node.strata[0].span)
 
 
 def _wording(binder: "Binder", views: list[View | None]) -> Wording:

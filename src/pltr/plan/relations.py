@@ -94,7 +94,7 @@ def project(binder: "Binder", view: View, columns: tree.Nodes) -> View:
         if isinstance(node, tree.Name) and name not in used:
             binder.found.passed_on.add(name)
     if keeps_all:
-        return view.changed(computed={**view.computed, **computed})
+        return view.changed(computed={**view.computed, **computed}, added={**view.added, **computed})
     return view.changed(computed=computed, open=False)
 
 

@@ -26,6 +26,7 @@ class View:
     open: bool = True  # the table's own columns are still there, beside the computed ones
     selections: tuple[tree.Node, ...] = ()  # as written since it was last named, for sentences
     origin: "View | None" = None  # the named relation that those select from
+    added: Mapping[str, Term] = field(default_factory=dict)  # by `[*, ...]` since then; `given` still sees them
     result: Any = None  # the answers that this view shows whole
 
     @property
@@ -49,7 +50,7 @@ class View:
         return self.computed.get(name) or Field(name, of_type=self.table.type(name))
 
     def named(self, name: str) -> Self:
-        return replace(self, name=name, selections=(), origin=None)
+        return replace(self, name=name, selections=(), origin=None, added={})
 
     def changed(self, **changes: Any) -> Self:
         return replace(self, origin=self.origin or self, result=None, **changes)
