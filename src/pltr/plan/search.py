@@ -22,7 +22,10 @@ MAX_BRANCHES = 100_000
 RULE_FIGURES = (*CELLS, "support", "confidence", "lift")
 
 
-def plan_search(binder: Binder, node: tree.Find, *, confirming: bool = False) -> Search:
+def plan_search(
+    binder: Binder, node: tree.Find, *, confirming: bool = False, filled: Mapping[str, tree.Node] | None = None
+) -> Search:
+    """`filled` fixes holes that range over columns."""
     binder = binder.but(found=Findings(confirming=confirming))
     branches: list[Branch] = []
     names: list[str] = []
@@ -34,7 +37,7 @@ def plan_search(binder: Binder, node: tree.Find, *, confirming: bool = False) ->
             if named.hole not in names:
                 hint = suggest(f"?{named.hole}", [f"?{name}" for name in names], "holes")
                 raise Error(f"the formula has no hole ?{named.hole}", hint, named.span)
-        for branch in _each_column(binder, variant, {}):
+        for branch in _each_column(binder, variant, filled or {}):
             branches.append(branch)
             binder.host.run.check()
             if len(branches) > MAX_BRANCHES:

@@ -37,7 +37,7 @@ class Shuffles:
     def __init__(self, binder: Binder, node: tree.Find, search: Search) -> None:
         self.binder, self.node, self.run = binder, node, binder.host.run
         self._smallest = np.zeros(self.run.settings.permutations)
-        self._reruns = False
+        self.branches, self._reruns = search.branches, False
         for test in (test for branch in search.branches for test in tests_of(branch.claim)):
             left, right = test.sides.left, test.sides.right
             if test.sides.margin:
@@ -94,21 +94,25 @@ class Shuffles:
     def smallest(self) -> Floats:
         if self._reruns and not self.run.dry:
             self._smallest[:] = 0
-            outcomes = [Outcome.of(branch.claim) for branch in plan_search(self.binder, self.node).branches]
-            tested = None if any(o.holes for o in outcomes) else frozenset().union(*(o.columns for o in outcomes))
-            for number in range(len(self._smallest)):
-                self.run.progress("permutations", number, len(self._smallest))
-                self._rerun(number, tested)
+            alike = {tuple(branch.columns.items()): branch for branch in self.branches}  # but for their arity
+            for done, branch in enumerate(alike.values()):
+                groups = _exchangeable(branch)
+                for number in range(total := len(self._smallest)):
+                    self.run.progress("permutations", done * total + number, len(alike) * total)
+                    self._rerun(number, branch, groups)
         return self._smallest
 
-    def _rerun(self, number: int, tested: frozenset[str] | None) -> None:
+    def _rerun(self, number: int, original: Branch, groups: Sequence[Ints]) -> None:
         """With the tested columns shuffled together or, if holes are tested, every column on its own."""
+        outcome, tested_table = Outcome.of(original.claim), _tested_table(original)
+        tested = None if outcome.holes else outcome.columns
         tables: dict[Relation, Relation] = {}
 
         def shuffled(table: Relation, name: str, salt: int) -> Any:
             if tested is not None and name not in tested:
                 return table.column(name)
-            return table.column(name).take(self._order(number, [np.arange(len(table))], salt * (tested is None)))
+            within = groups if table is tested_table else [np.arange(len(table))]
+            return table.column(name).take(self._order(number, within, salt * (tested is None)))
 
         def redirect(name: str, view: View | None) -> View:
             view = self.binder.redirect(name, view) if self.binder.redirect else view
@@ -119,7 +123,8 @@ class Shuffles:
             return replace(view, table=tables.setdefault(table, Relation(columns, len(table), hidden=table.hidden)))
 
         summariser = Summariser(self.run)
-        for branch in plan_search(self.binder.but(redirect=redirect), self.node).branches:
+        search = plan_search(self.binder.but(redirect=redirect), self.node, filled=original.binder.found.filled)
+        for branch in search.branches:
             source = Candidates(branch, ItemCounter(Catalogue(branch), summariser))
             for chunk in _family(source):
                 self._lower(branch, Judge(source.counter, chunk), np.array([number]))
@@ -132,17 +137,27 @@ def _family(source: Candidates) -> Iterator[Chunk]:
                 yield piece
 
 
-def _exchangeable(branch: Branch) -> list[Ints]:
-    """Groups of rows that are in the same tests, and in the same stratum."""
+def _tested_table(branch: Branch) -> Relation:
     tests = tests_of(branch.claim)
-    evaluator = RowEvaluator(tests[0].sides.left.table)
-    keys = []
+    return tests[0].sides.left.table if tests else next(iter(branch.holes.values())).searched.table
+
+
+def _exchangeable(branch: Branch) -> list[Ints]:
+    """Groups of rows that are in the same selections and strata, with the same gaps in what is tested."""
+    table = _tested_table(branch)
+    tests = [test for test in tests_of(branch.claim) if test.sides.left.table is table]
+    evaluator = RowEvaluator(table)
+    searched = (hole.searched for hole in branch.holes.values() if hole.searched.table is table)
+    selections = set() if tests else {part for view in searched for part in and_parts(view.condition)}
     for test in tests:
-        left, right = (set(and_parts(fixed_part(side.condition))) for side in sides_of(test))
-        strata = test.sides.left.strata
-        keys += [evaluator.mask(And(tuple(left & right))), *([evaluator.value(strata)] if strata else [])]
+        selections |= set.intersection(*(set(and_parts(fixed_part(side.condition))) for side in sides_of(test)))
+    keys = [evaluator.mask(And((part,))) for part in selections]
+    keys += [evaluator.value(test.sides.left.strata) for test in tests if test.sides.left.strata]
+    if not keys or not len(table):
+        return [np.arange(len(table))]
     order = np.lexsort(keys)
-    return np.split(order, np.flatnonzero(np.any([np.diff(key[order]) for key in keys], axis=0)) + 1)
+    groups = np.split(order, np.flatnonzero(np.any([np.diff(key[order]) for key in keys], axis=0)) + 1)
+    return sorted(groups, key=lambda rows: rows[0])
 
 
 class _ShuffledCounter(ItemCounter):
