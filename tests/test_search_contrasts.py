@@ -1,0 +1,176 @@
+"""Searches for comparisons, against brute force."""
+
+from dataclasses import dataclass
+
+import brute_force as brute
+import numpy as np
+import plain_statistics as plain
+import pytest
+from brute_force import Candidate, at_least, braces, pick, seeds
+
+import pltr
+
+PREDICATES = {  # the projection, a δ, and a number to compare with
+    "mean": ("y", 1, 2),
+    "spread": ("y", 0.25, None),
+    "rank": ("y", 1, 2),
+    "probability": ("hit", 0.05, 0.5),
+    "correlation": ("y, w", 0.1, 0.1),
+}
+SHAPES = {
+    "complement": ("?c", "not ?c"),
+    "selection": ('sex = "m")(?c', 'sex = "m")(not ?c'),
+    "fixed side": ("?c", 'sex = "f"'),
+    "right side": ('sex = "f"', "?c"),
+    "two groups": ("?c", "?d"),
+    "number": ("?c", None),
+    "context": ('?c and sex = "m"', '?c and sex = "f"'),
+}
+
+
+@dataclass
+class Contrast:
+    frame: object
+    shape: str
+    predicate: str
+    operator: str = ">"
+    delta: float = 0
+    given: str = ""
+
+    def __post_init__(self):
+        self.projection, _, self.number = PREDICATES[self.predicate]
+        values = np.column_stack([brute.numbers(self.frame[name]) for name in self.projection.split(", ")])
+        self.values, self.known = values.squeeze(), ~np.isnan(values).any(axis=1)
+        self.men, self.women = (brute.mask(self.frame.sex == sex) for sex in "mf")
+        self.everyone = np.ones(len(self.frame), bool)
+        self.searched = self.men if self.shape == "selection" else self.everyone
+        self.holes = ["c", "d"] if self.shape == "two groups" else ["c"]
+        self.strata = None
+        if self.given:
+            self.strata = brute.numbers(self.frame.w > 0 if self.given == "cuts(w, 0.01)" else self.frame.sex == "m")
+            self.known &= self.frame["w" if "w" in self.given else "sex"].notna().to_numpy()
+
+    @property
+    def formula(self):
+        left, right = (f"R({side})[{self.projection}]" if side else self.number for side in SHAPES[self.shape])
+        negation, _, operator = self.operator.rpartition(" ")
+        given = f" given {self.given}" * bool(self.given)
+        return f"{negation} {left} {operator}*{self.predicate};({self.delta}) {right}{given}".strip()
+
+    def sample(self, rows, whole):
+        rows = rows & self.known
+        return plain.Sample(
+            self.values[rows], self.values[whole & self.known], self.strata[rows] if self.given else None
+        )
+
+    def rows(self, c, d=None):
+        """Each side's rows, and those without the holes' conditions."""
+        men, women, everyone = self.men, self.women, self.everyone
+        return {
+            "complement": [(c.true, everyone), (c.false, everyone)],
+            "selection": [(c.true & men, men), (c.false & men, men)],
+            "fixed side": [(c.true, everyone), (women, women)],
+            "right side": [(women, women), (c.true, everyone)],
+            "two groups": [(c.true, everyone), (d and d.true, everyone)],
+            "number": [(c.true, everyone)],
+            "context": [(c.true & men, men), (c.true & women, women)],
+        }[self.shape]
+
+    def outcome(self, filling):
+        left, right = [*(self.sample(*side) for side in self.rows(**filling)), self.number][:2]
+        return plain.compared(getattr(plain, self.predicate), left, self.operator, right, self.delta)
+
+    def candidate(self, filling):
+        outcome, sides = self.outcome(filling), self.rows(**filling)
+        figures = {name: getattr(outcome, name) for name in ("n_left", "n_right", "effect", "p")}
+        about = {"two groups": sides, "context": sides, "right side": sides[1:]}.get(self.shape, sides[:1])
+        return Candidate(filling, figures, outcome.guarded, np.concatenate([rows & self.known for rows, _ in about]))
+
+    def is_productive(self, candidate):
+        effect, is_two_sided = candidate.figures["effect"], self.operator in ("<>", "=")
+        sign = np.sign(effect) if is_two_sided else 1 if self.operator in (">", "not <") else -1
+        for hole, event in candidate.events.items():
+            for item in event.items:
+                rest = event.without(item)
+                if self.shape == "context":
+                    without = self.outcome({hole: rest}).effect
+                    if at_least(sign * without + 1e-9, sign * effect):
+                        return False
+                elif rest.items:
+                    failing = rest.true & item.known & ~item.true
+                    sides = [self.sample(rows & self.searched, self.searched) for rows in (event.true, failing)]
+                    own_sign = -sign if hole == "d" or self.shape == "right side" else sign
+                    p = plain.one_sided(getattr(plain, self.predicate), *sides, 0, own_sign).p
+                    if not at_least(brute.ALPHA, p * (1 + is_two_sided)):
+                        return False
+        return True
+
+
+def random_contrast(rng, shape):
+    predicate = pick(rng, *(name for name in PREDICATES if shape != "number" or name != "spread"))
+    operator = pick(rng, ">", ">", "<", "<>", "=", "not >", "not <")
+    step = PREDICATES[predicate][1]
+    delta = 5 * step if operator == "=" else step * pick(rng, 0, 0, 1, 1 if operator == "<>" else -1)
+    may_adjust = shape != "number" and (predicate == "mean" or (predicate == "probability" and not delta))
+    given = pick(rng, "", "cuts(w, 0.01)", "" if "sex" in str(SHAPES[shape]) else "sex") if may_adjust else ""
+    return Contrast(brute.random_table(rng), shape, predicate, operator, delta, given)
+
+
+@seeds(8)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_search_for_groups_equals_brute_force(shape, seed):
+    rng = np.random.default_rng([seed, list(SHAPES).index(shape)])
+    contrast = random_contrast(rng, shape)
+    items, holes, searched = brute.Items(contrast.frame, contrast.searched), contrast.holes, contrast.searched
+    ranges, written = {}, []
+    for hole in holes:
+        entries = brute.random_entries(rng, 3 if len(holes) == 1 else 2, small=len(holes) > 1)
+        size = pick(rng, None, (1, 2), (2, 2), (1, 3))
+        ranges[hole] = brute.events(items.of(entries), *(size or (1, 3 - len(holes))), searched)
+        written.append(f"?{hole} from {braces(entries)}" + (f" size {size[0]}..{size[1]}" if size else ""))
+    floor, passes_floor = pick(
+        rng,
+        ("true", lambda c: all(at_least(e.true[searched].mean(), 0.01) for e in c.events.values())),
+        ("n_left >= 14", lambda c: c.figures["n_left"] >= 14),
+        ("n_left > 12 and n_right < 110", lambda c: c.figures["n_left"] > 12 and not c.figures["n_right"] >= 110),
+        ("support(?c) >= 15%", lambda c: at_least(c.events["c"].true.mean(), 0.15)),
+    )
+    if shape == "number":
+        floor = floor.removesuffix(" and n_right < 110")
+    correction = pick(rng, "holm", "holm", "fdr", "none")
+    family = [c for c in map(contrast.candidate, brute.fillings(ranges, holes)) if passes_floor(c)]
+    if correction != "none":
+        family = [c for c in family if not (c.figures["n_left"] < 10 or c.figures["n_right"] < 10)]
+    late, passes_late = pick(
+        rng,
+        ("true", lambda c: True),
+        ("abs(effect) > 0.3123", lambda c: abs(c.figures["effect"]) > 0.3123),
+        ("p_adj < 0.01", lambda c: c.figures["p_adj"] < 0.01),
+    )
+    answers = [c for c in brute.significant(family, correction) if passes_late(c)]
+    keep = pick(rng, "all", "all", "", "productive", "minimal", "closed", "maximal", "productive, minimal")
+    if not keep or "productive" in keep:
+        answers = list(filter(contrast.is_productive, answers))
+    if keep.endswith(("minimal", "closed", "maximal")):
+        answers = brute.kept(answers, keep.split()[-1], holes)
+    by, falling = pick(rng, ("p", False), ("p_adj", False), ("effect", True), ("n_left asc", False), ("p desc", True))
+    query = (
+        f"find {contrast.formula} with {', '.join(written)} where {floor} and {late}"
+        + f" by {by}" * (by != "p")
+        + f" keep {keep}" * bool(keep)
+    )
+    session = pltr.Session({"R": contrast.frame})
+    session.evaluate(f'set correction = "{correction}"')
+    print(query, correction, len(answers))
+    with brute.chunks_for(seed):
+        found = session.evaluate(query)
+        assert found.tested == len(family)
+        in_order = brute.assert_same(found, answers, holes)
+        brute.assert_sorted([each.figures[by.split()[0]] for each in in_order], falling=falling)
+        brute.assert_top_is_a_prefix(session, query, found, holes, pick(rng, 1, 3, 10))
+        if keep:
+            varied = session.evaluate(f"{query}, diverse")
+            assert brute.keys_of(varied, holes) == [each.key for each in brute.diverse(in_order)]
+    brute.assert_round_trip(session, found, ("n_left", "left", "right", "effect", "low", "high", "truth", "p"))
+    reordered = session.evaluate(f"{query} using threads = 1", R=contrast.frame.sample(frac=1, random_state=seed))
+    assert brute.keys_of(reordered, holes) == brute.keys_of(found, holes)
