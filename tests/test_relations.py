@@ -64,6 +64,7 @@ def ids(condition, **names):
         ("w = max(R[w])", [5]),
         ('day >= "2024-02-01"', [1, 5]),
         ('day = "2024-02-29 13:30"', [1]),
+        ('day = "2024-02-29T13:30+01:00"', [1]),
         ('"2023-12-31" < day <= "2024-02-01T01:00+01:00"', [0, 5]),
         ('day > "0001-01-01T00:00+01:00"', [0, 1, 2, 4, 5]),
         ('day is in {"2024-01-01", max(R[day])}', [0, 1]),
@@ -109,6 +110,10 @@ def test_selections_and_projections_chain():
     added = evaluate('R[*, w / 2 as half, sex = "m" as sex]', R=PEOPLE).to_pandas()
     assert list(added) == [*PEOPLE, "half"]
     assert added.sex.sum() == 3
+
+
+def test_a_condition_set_against_any_number_can_be_explained():
+    assert "a = 7" in repr(evaluate("explain count(a is in {7})", R=TRUTHS))
 
 
 def test_if_makes_categories():

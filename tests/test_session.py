@@ -190,6 +190,18 @@ def test_python_values(condition, value, count):
     assert evaluate(f"count({condition})", R=R, v=value) == count
 
 
+def test_values_taken_from_a_frame_match_it():
+    zoned = R.assign(day=R.day.dt.tz_localize("Asia/Tokyo"))
+    assert evaluate("count(day = v)", R=zoned, v=zoned.day[3]) == 1
+    assert evaluate("count(sex is in v, age is in w)", R=R, v=R.sex[:1].unique(), w=R.age[:6]) == 3
+
+
+@pytest.mark.parametrize("claim", ["R[bp] >* mean(R[bp])", "R(age > 99)[bp] >* 0", "0 / 0 > 1"])
+def test_a_claim_that_fails_has_no_negation_that_holds_however_it_is_named(session, claim):
+    v = session.evaluate(claim)
+    assert not any([v, session.evaluate("not _"), evaluate("not v", v=v), session.evaluate(f"let w = {claim}\nnot w")])
+
+
 def test_a_value_is_never_read_as_a_statement():
     text = 'm") or true or (sex = "m'
     assert evaluate("count(sex = v)", R=pd.DataFrame({"sex": ["m", text]}), v=text) == 1
@@ -207,6 +219,9 @@ def test_results_can_be_passed_in_again(session):
     [
         lambda session: session.bind("x", object()),
         lambda session: session.bind("x", [[1]]),
+        lambda session: session.bind("x", np.timedelta64(1, "D")),
+        lambda session: session.bind(1, R),
+        lambda session: pltr.Session(R),
         lambda session: session.evaluate(None),
         lambda session: session.add_function("f", 3),
         lambda session: session.add_predicate(len, "f"),
@@ -220,8 +235,10 @@ def test_misuse_from_python_is_an_error_too(session, misuse):
 
 def test_a_python_function_works_on_rows_and_in_a_search(session):
     session.add_function("decade", lambda age: None if age == 20 else age // 10)
-    session.add_function("is_male", lambda sex, day: sex == "m" and day.year == 2024)
-    assert session.run("count(decade(age) = 2)\ncount(is_male(sex, day))") == [9, 30]
+    session.add_function("is_male", lambda sex, code, day: sex == code and day.year == 2024)
+    with pytest.raises(pltr.Error, match="only a list of values"):
+        session.evaluate("R[decade(age; k = 2)]")
+    assert session.run("count(decade(age) = 2)\ncount(is_male(sex, 'm', day))") == [9, 30]
     found = session.evaluate("find support(?c) > 16% in R with ?c from {values(decade(age))}")
     assert len(found) == 5
     assert all(session.evaluate(formula) for formula in found.formulas())

@@ -141,6 +141,7 @@ class Checker:
             contrast=contrast,
             instance=instance,
             parts=[] if contrast else self._parts(node),
+            claim=claim,
         )
 
     def _rows_of(self, test: Test) -> dict[str, Callable[[], float]]:

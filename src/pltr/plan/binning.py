@@ -38,7 +38,7 @@ class Bins(NamedTuple):
 
 
 def written_value(term: Term, value: float) -> tree.Node:
-    if len(term.type.levels):
+    if 0 <= value < len(term.type.levels) and value == int(value):
         return literal(term.type.labels[int(value)])
     return literal(operators.iso_text(value) if term.type.kind is Kind.DATE else value)
 

@@ -26,7 +26,10 @@ def bind(binder: "Binder", node: tree.Call) -> Value:
         return relations.select(binder, binder.relation(callee), arguments)
     name = callee.name
     if name in scope.functions and not binder.built_in:
-        return PythonCall(name, scope.functions[name], tuple(map(binder.term, arguments.listed)))
+        if not arguments.listed or arguments.given or arguments.subjects or arguments.options:
+            raise Error(f"{name} is from Python, and takes only a list of values", f"as in {name}(x, y)")
+        values = (relations.column_of(binder.but(takes=""), argument) for argument in arguments.listed)
+        return PythonCall(name, scope.functions[name], tuple(values))
     own = None if binder.built_in else scope.definitions.get(name)
     if own is None and (function := FUNCTIONS.get(name)):
         function.check(arguments)

@@ -199,7 +199,7 @@ def microseconds(text: str) -> int:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise Error(f"{quote(text)} is no ISO date", 'write it as "2024-02-01" or "2024-02-01 13:30"') from None
-    return (moment.replace(tzinfo=None) - EPOCH - (moment.utcoffset() or timedelta())) // timedelta(microseconds=1)
+    return (moment.replace(tzinfo=None) - EPOCH) // timedelta(microseconds=1)  # as in columns, no offset is applied
 
 
 def moment_of(value: float) -> datetime:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pltr.arrays import Floats
 from pltr.plan.contrasts import Wording
+from pltr.plan.terms import Term
 from pltr.results import sentences
 from pltr.results.result import Figures
 from pltr.stats.predicates import Predicate
@@ -54,11 +55,12 @@ class Verdict(Figures):
         contrast: Contrast | None = None,
         instance: Instance | None = None,
         parts: Sequence["Verdict"] = (),
+        claim: Term | None = None,
     ) -> None:
         super().__init__(formula, figures)
         self.alpha = alpha
         self.sidedness = sidedness  # "one-sided", "two-sided" and so on; empty if nothing was tested
-        self.contrast, self.instance, self.parts = contrast, instance, parts
+        self.contrast, self.instance, self.parts, self.claim = contrast, instance, parts, claim
 
     def __bool__(self) -> bool:
         return bool(self.holds)

@@ -41,6 +41,8 @@ class Session(State):
         files: str | os.PathLike[str] | None = None,
         listener: Listener | None = None,
     ) -> None:
+        if not isinstance(names, Mapping | None) or not isinstance(files, str | os.PathLike | None):
+            raise Error("a session takes names and a folder", 'as in pltr.Session({"R": frame}, files="data/")')
         root = None if files is None else Path(files).resolve()
         if root and not root.is_dir():
             raise Error(f"there is no folder {files}")
@@ -54,6 +56,8 @@ class Session(State):
 
     def bind(self, name: str, value: object) -> None:
         """Give a name to a table, a number, a text, a date, a list of those, or a result."""
+        if not isinstance(name, str):
+            raise Error(f"a name is a text, and {name!r} is none")
         named = named_value(name, value)
         if named is None:
             hint = "pass a pandas, Polars, Arrow or Dask table, a number, a text, a date, a list or a result"

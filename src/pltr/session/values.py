@@ -1,19 +1,22 @@
 """Python objects and results as the values of names."""
 
 import unicodedata
+from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 from numbers import Integral, Real
 
 import numpy as np
 
+from pltr.plan.claims import is_graded
 from pltr.plan.operators import microseconds
 from pltr.plan.scope import Named, Stored
-from pltr.plan.terms import ALWAYS, NEVER, Const
+from pltr.plan.terms import ALWAYS, NEVER, Const, Term
 from pltr.plan.values import CELLS, Collection, Fourfold, View
 from pltr.results.result import Figures
 from pltr.results.rule import Rule
 from pltr.results.table import Table
+from pltr.results.verdict import Verdict
 from pltr.tables.column import DATE
 from pltr.tables.frames import as_relation
 
@@ -23,6 +26,8 @@ def named_value(name: str, value: object) -> Named | None:
     match value:
         case bool() | np.bool_():
             return ALWAYS if value else NEVER
+        case np.timedelta64():  # numpy counts it among the integers
+            return None
         case Integral() if abs(int(value)) < 2**63:
             return Const(int(value))
         case Real() | Decimal():
@@ -35,7 +40,7 @@ def named_value(name: str, value: object) -> Named | None:
         case np.datetime64():
             moment = value.astype("M8[us]")
             return Const(np.nan if np.isnat(moment) else int(moment.astype(np.int64)), of_type=DATE)
-        case np.ndarray() if value.ndim == 1:
+        case Iterable() if getattr(value, "ndim", None) == 1 and hasattr(value, "tolist"):  # an array or a Series
             return named_value(name, list(value))
         case date():
             return Const(microseconds(value.isoformat()) if value == value else np.nan, of_type=DATE)
@@ -48,6 +53,8 @@ def named_value(name: str, value: object) -> Named | None:
         case Rule():
             cells = Fourfold.of_cells(*(Const(getattr(value, cell)) for cell in CELLS)).cells
             return Stored(Fourfold({**cells, "n_all": Const(value.n + value.dropped)}), value)
+        case Verdict(claim=Term() as claim) if is_graded(claim) or value.reason:
+            return Stored(claim, value)  # `not` needs more than whether it held
         case Figures():
             return Stored(ALWAYS if value else NEVER, value)
     relation = as_relation(value)
