@@ -120,6 +120,20 @@ def test_passing_a_limit_is_an_error_and_reaching_it_is_not(query, frame):
     assert len(session.evaluate(query)) == answers
 
 
+@pytest.mark.parametrize("kind", ["rule", "itemset", "uda"])
+def test_max_candidates_counts_the_fillings_that_reach_the_floor_jointly(kind, frame):
+    query = {
+        "rule": "find ?z => ?x where support >= 10% keep all",
+        "itemset": "find support(?s) >= 10% with ?s size 2",
+        "uda": "find comparison(?a, ?b -> ?x; min_sup = 10%, min_str = 0)",
+    }[kind]
+    session = pltr.Session({"R": frame[["colour", "flag", "level", "hit"]]})
+    fillings = len(session.evaluate(query))
+    assert len(session.evaluate(f"{query} using max_candidates = {fillings}")) == fillings
+    with pytest.raises(pltr.Error, match="max_candidates"):
+        session.evaluate(f"{query} using max_candidates = {fillings - 1}")
+
+
 @every_kind
 def test_explain_names_each_hole_and_the_correction(query, frame):
     session = pltr.Session({"R": frame})

@@ -192,6 +192,31 @@ def test_a_built_in_association_equals_brute_force(name, seed):
     check_search(np.random.default_rng(seed), Specification(name, *BUILT_IN[name]), seed)
 
 
+@seeds(8)
+def test_a_random_specification_on_baskets_equals_brute_force(seed):
+    rng = np.random.default_rng([seed, 1])
+    specification, has = random_specification(rng), rng.random((150, 5)) < rng.uniform(0.2, 0.6, (150, 1))
+    frame = pd.DataFrame(has, columns=list("abcde"))
+    items = [brute.Items(frame).item(name, frame[name], name) for name in frame]
+    contexts = [f"z{i}" for i in range(specification.contexts)]
+    subjects = [f"s{i}" for i in range(specification.subjects)]
+    ranges = dict.fromkeys(contexts, brute.events(items, 1, 2 if len(contexts) == 1 else 1))
+    ranges |= dict.fromkeys(subjects, brute.events(items, 1, 1))
+    answers, family = candidates(specification, ranges, 0.06)
+    if "dependent" in specification.text:
+        answers = brute.significant(answers, "none")
+    head = " -> ".join(", ".join(f"?{name}" for name in names) for names in (contexts, subjects))
+    query = f'{specification.text}find own({head}; min_sup = 6%) using correction = "none"'
+    baskets = pltr.baskets([list(frame.columns[row]) for row in has])
+    for sparse_share in 0, 2:
+        with brute.chunks_for(seed), brute.engine_constants(_SPARSE_SHARE=sparse_share):
+            found = pltr.evaluate(query, B=baskets)
+        assert found.tested == family
+        brute.assert_same(
+            with_sorted_subjects(found, subjects) if specification.is_symmetric else found, answers, ranges
+        )
+
+
 @seeds(3)
 def test_all_numbers_of_subjects_are_one_family(seed):
     frame = brute.random_table(np.random.default_rng(seed))
