@@ -24,6 +24,7 @@ from pltr.plan.terms import (
     Const,
     Dependence,
     Or,
+    Pairs,
     Rows,
     Term,
     Test,
@@ -73,7 +74,9 @@ class Checker:
             case AttributeRule(left, right, figures):
                 z, x = (show(side.words)[1:-1] for side in (left, right))
                 values = {name: self.number(term) for name, term in figures.items()}
-                return RankRule(self._formula(node), z, x, values, figures["pairs"])
+                pairs = figures["pairs"]
+                assert isinstance(pairs, Pairs)
+                return RankRule(self._formula(node), z, x, values, pairs)
             case Term():
                 self._count(value, *self.binder.found.left_out)
                 return self._verdict(node, value) if value.type.kind is Kind.BOOLEAN else self._plain(value)

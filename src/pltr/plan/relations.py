@@ -23,6 +23,10 @@ class UnknownTable(Error):
     pass
 
 
+class RepeatedColumn(Error):
+    pass
+
+
 def relation(binder: "Binder", node: tree.Node) -> View:
     binder, node = binder.unwrapped(node)
     if isinstance(node, tree.Name):
@@ -88,7 +92,7 @@ def project(binder: "Binder", view: View, columns: tree.Nodes) -> View:
         value = node.value if isinstance(node, tree.Aliased) else node
         name = node.name if isinstance(node, tree.Aliased) else _label(inside, value)
         if name in computed:
-            raise Error(f"the column {name} is projected twice", "name one of them with as", node.span)
+            raise RepeatedColumn(f"the column {name} is projected twice", "name one of them with as", node.span)
         used = binder.found.reads - binder.found.passed_on
         computed[(view.resolve(name) if keeps_all else None) or name] = column_of(inside, value)
         if isinstance(node, tree.Name) and name not in used:

@@ -10,6 +10,7 @@ from pltr.plan import attributes, conditions, contrasts, definitions
 from pltr.plan.binder import Binder, ColumnHole, Findings, Place, placed
 from pltr.plan.branches import KEEPS, Branch, Form, Hole, Key, Search
 from pltr.plan.claims import CLAIM_FIGURES, SIDE_FIGURES, figures_of, holds_a_test, leading_value, sides_of, tests_of
+from pltr.plan.relations import RepeatedColumn
 from pltr.plan.scope import Deferred
 from pltr.plan.terms import ALWAYS, AdjustedP, Figure, Term, and_parts, conjoin, fixed_part
 from pltr.plan.values import CELLS, AttributeRule, Fourfold, Value
@@ -110,6 +111,10 @@ def _each_column(outer: Binder, node: tree.Find, filled: Mapping[str, tree.Node]
     try:
         binder = binder.within(formula)
         value = binder.bind(formula.body)
+    except RepeatedColumn:
+        if filled:  # a hole took the column that stands beside it
+            return
+        raise
     except ColumnHole as wanted:
         for choice in _column_choices(binder, wanted, _range(node, wanted.hole.name)):
             if choice not in filled.values():

@@ -96,7 +96,8 @@ class Generalisations:
             terms = [*terms, branch.figures["pairs" if isinstance(branch.rule, AttributeRule) else "value"]]
         judges = (Judge(self.candidates.counter, piece) for piece in self.answers.pieces(CHUNK_SIZE))
         sizes = np.concatenate([judge.full(np.asarray(sum(map(judge.number, terms)))) for judge in judges])
-        return np.less(self._largest(sizes, self._special, self._general), sizes * (1 - 1e-14))
+        is_closed: Mask = self._largest(sizes, self._special, self._general) < sizes * (1 - 1e-14)
+        return is_closed
 
 
 def _wider_items(candidates: Candidates) -> Ints:

@@ -20,6 +20,8 @@ _DOMINATING_SHARE = 0.75
 
 def remarks_on(ranking: Ranking, collector: Collector) -> Iterator[str]:
     branch = collector.search.branches[0]
+    if holds_a_test(branch.where) and not holds_a_test(branch.claim):
+        yield "The test in where is a plain filter. Put it in the formula to have it corrected for the search."
     if not len(ranking.order):
         yield from _why_none(collector)
         return
