@@ -27,6 +27,10 @@ TINY_CHUNKS = {
     "_WORDS_AT_ONCE": 9,
     "_SHUFFLES_AT_ONCE": 3,
     "_BLOCK_ROWS": 64,
+    "_MAX_CUBE": 40,
+    "_CUBES_IN_CACHE": 30,
+    "_WORTH_A_THREAD": 100,
+    "_FEW_ROWS": 16,
 }
 
 

@@ -93,6 +93,7 @@ class Run:
         self.may_connect = may_connect  # whether a statement may name a scheduler
         self.dry = dry  # type-check only: searches give no answers and nothing is written
         self.stop = np.zeros(1, np.uint8)  # an array, so that kernels can poll it
+        _reuse_freed_memory()
         self._started = [time.monotonic()]  # shared with the runs that `using` makes
 
     def using(self, values: Mapping[str, object]) -> "Run":
@@ -183,6 +184,12 @@ def _quietly(job: Callable[[T], U], argument: T) -> U:
 
 def _in_worker() -> bool:
     return threading.current_thread().name.startswith("pltr-worker")
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """glibc keeps freed blocks up to the largest size that it has seen freed. Fresh pages would triple many times."""
+    np.empty(31 << 20, np.uint8)
 
 
 @cache

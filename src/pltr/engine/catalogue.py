@@ -15,7 +15,8 @@ from pltr.plan.branches import Branch, Hole
 from pltr.plan.terms import NEVER, Field, Term, and_parts
 from pltr.plan.values import View
 from pltr.syntax import tree
-from pltr.syntax.printer import Level, column, show
+from pltr.syntax.parser import needs_quotes
+from pltr.syntax.printer import Level, column, quote, show
 from pltr.tables.baskets import Baskets
 from pltr.tables.column import Kind
 from pltr.tables.relation import Relation
@@ -63,14 +64,23 @@ class Catalogue:
     def item(self, number: int) -> Item:
         if number >= len(self.basket_items):
             return self.items[number - len(self.basket_items)]
-        assert self._baskets is not None
-        name = self._baskets.items[self.basket_items[number]]
-        quoted = column(name).quoted or self.binder.scope.get(name) is not None
-        return Item(tree.Name(name, quoted), frozenset([name]))
+        name = self._basket_name(number)
+        return Item(tree.Name(name, self._needs_quotes(name)), frozenset([name]))
 
     def label(self, number: int) -> str:
+        if number < len(self.basket_items):  # there may be very many
+            name = self._basket_name(number)
+            return quote(name, "`") if self._needs_quotes(name) else name
         item = self.item(number)
         return show(item.node, Level.RULE if item.attribute else Level.NOT)
+
+    def _basket_name(self, number: int) -> str:
+        assert self._baskets is not None
+        name: str = self._baskets.items[self.basket_items[number]]
+        return name
+
+    def _needs_quotes(self, name: str) -> bool:
+        return needs_quotes(name) or self.binder.scope.get(name) is not None
 
     @cached_property
     def reading_order(self) -> Ints:

@@ -21,7 +21,8 @@ from pltr.engine.monomials import Monomial, Polynomial, added, expanded
 from pltr.engine.pairing import Items
 from pltr.engine.scattered import MAX_REMOTE_VALUES, tally_of
 from pltr.engine.summarising import POWER_ORDERS, Summariser, stacked
-from pltr.engine.tally import Channels, Tally
+from pltr.engine.tally import Tally
+from pltr.engine.weights import Channels
 from pltr.plan.terms import (
     ALWAYS,
     GAP,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.catalogue import Catalogue
 from pltr.engine.chunks import Events, piled
 from pltr.engine.kernels import baskets, itemsets
-from pltr.engine.tally import Channels, Tally
+from pltr.engine.tally import Tally
+from pltr.engine.weights import Channels
 from pltr.errors import Error
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
@@ -93,7 +95,7 @@ def grow(
             hits = len(extend(left, left + ends[left] - drawn).sets)
             if (hits - 6 * hits**0.5) / _SAMPLE * total > run.settings.max_candidates:
                 raise too_many(run, f"about {float(f'{hits / _SAMPLE * total:.2g}'):,.0f}")
-        bounds = _pieces(level, partners, batch, threads)
+        bounds = _pieces(partners, batch)
         parts = []
         counted = run.map(piece, bounds) if threads > 1 else map(piece, bounds)
         for (_, end), part in zip(bounds, counted, strict=True):
@@ -107,12 +109,10 @@ def grow(
             level = Level.joined(parts)
 
 
-def _pieces(level: Level, partners: Ints, batch: int, threads: int) -> list[tuple[int, int]]:
-    """Runs of prefixes, each with about a batch of candidates at most, and enough of them to share among threads."""
-    work = np.where(partners > 0, level.sums[:, 0, 0], 0) * np.sqrt(partners) + 20 * partners
-    shares = np.maximum(partners / batch, work / work.sum() * (2 * threads if threads > 1 and work.sum() > 3e5 else 0))
-    cuts = np.flatnonzero(np.diff((shares.cumsum() - shares).astype(np.int64))) + 1
-    return list(zip([0, *cuts.tolist()], [*cuts.tolist(), len(partners)], strict=True))
+def _pieces(partners: Ints, batch: int) -> list[tuple[int, int]]:
+    """Runs of prefixes, each with about a batch of candidates at most."""
+    cuts = np.flatnonzero(np.diff((partners.cumsum() - partners) // batch)) + 1
+    return list(pairwise([0, *cuts.tolist(), len(partners)]))
 
 
 def is_sparse(tally: Tally, limits: Limits, channels: Channels, floor: int) -> bool:
@@ -141,7 +141,8 @@ def delivered(tally: Tally, limits: Limits, channels: Channels, floor: int, run:
     def mine(roots: Ints) -> Ints:
         return baskets.deliver(stream, places, starts, roots, floor, limits.most, costs, cap, limit, run.stop)
 
-    pieces = np.array_split(np.arange(len(items)), min(len(items), 1 + len(stream) // 30_000, 64))
+    shares = np.linspace(0, starts[-1], min(2 + len(stream) // 12_000, 64))[1:-1]
+    pieces = np.split(np.arange(len(items)), np.searchsorted(starts, shares))
     parts = []
     for part in run.map(mine, pieces, interruptible=True):
         parts.append(part.reshape(-1, 3))

@@ -15,9 +15,10 @@ from pltr.run import Run
 from pltr.stats.ranks import mid_ranks
 from pltr.tables.column import Column, Kind
 from pltr.tables.partitioned import Partitioned
-from pltr.tables.relation import LazyColumn, Relation
+from pltr.tables.relation import BLOCK_ROWS, LazyColumn, Relation
 
 T = TypeVar("T")
+_FEW_ROWS = 1 << 16
 
 
 class RowEvaluator(Evaluator):
@@ -86,6 +87,19 @@ def map_rows(table: Relation, terms: Iterable[Term], job: Callable[[Relation], T
     if looks_across_rows(terms):
         return [job(table)]
     return table.map_parts(job, fields_of(terms), run)
+
+
+def fill_rows(table: Relation, terms: list[Term], fill: Callable[[RowEvaluator, slice], None], run: Run) -> None:
+    """Lets `fill` write each run of rows into arrays of its own, on all threads."""
+    columns = Relation(table.gather(fields_of(terms)), len(table))
+    step = (
+        max(len(table), 1)
+        if looks_across_rows(terms)
+        else min(BLOCK_ROWS, max(_FEW_ROWS, -(-len(table) // run.threads)))
+    )
+    runs = (slice(start, start + step) for start in range(0, len(table), step))
+    for _ in run.map(lambda rows: fill(RowEvaluator(columns.take(rows)), rows), runs):
+        pass
 
 
 def fold_rows(

@@ -12,7 +12,7 @@ from pltr.arrays import Array
 from pltr.engine.quantiles import histograms
 from pltr.engine.rows import RowEvaluator, map_rows
 from pltr.errors import Error
-from pltr.plan.terms import Rows, Strata, Summary, SummaryKind, Term, Terms, apply, fields_of
+from pltr.plan.terms import And, Known, Rows, Strata, Summary, SummaryKind, Term, Terms, and_parts, apply, fields_of
 from pltr.run import Run
 from pltr.stats.summaries import CoMoments, Extremes, Frame, Histogram, Moments
 from pltr.tables.relation import Relation
@@ -108,7 +108,11 @@ def _summarise(wanted: list[_Wanted], part: Relation) -> list[Any]:
 def _partial(evaluator: RowEvaluator, kind: SummaryKind, condition: Term, terms: Terms, strata: Strata | None) -> Any:
     if kind == "count" and not strata:
         return np.count_nonzero(evaluator.mask(condition))
-    rows = evaluator.positions(condition)
+    # Looking for the gaps of a lone number among the selected rows spares a pass over all of them.
+    may_have_gaps = kind == "moments" and not strata and Known(terms[0]) in and_parts(condition)
+    rows = evaluator.positions(
+        And(tuple(set(and_parts(condition)) - {Known(terms[0])})) if may_have_gaps else condition
+    )
 
     def taken(term: Term) -> Array:
         values = evaluator.full(term)
@@ -121,7 +125,8 @@ def _partial(evaluator: RowEvaluator, kind: SummaryKind, condition: Term, terms:
         case "moments" if strata:
             return Moments.sums_by_stratum(values[0], taken(strata), strata.count)
         case "moments":
-            return Moments.sums_of(values[0])
+            sums = Moments.sums_of(values[0])
+            return Moments.sums_of(values[0][~np.isnan(values[0])]) if may_have_gaps and np.isnan(sums[1]) else sums
         case "co_moments" | "shape":
             return [values[0].size, *(column.sum() for column in values)]
         case "histogram":

@@ -2,17 +2,21 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from functools import partial
-from typing import Any, NamedTuple
+from functools import reduce
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from pltr.arrays import Array, Floats, Ints, Mask
 from pltr.engine.catalogue import Layout
+from pltr.engine.chunks import distinct
 from pltr.engine.kernels.baskets import set_bits
-from pltr.engine.kernels.sums import LANES, bit_sums, slice_sums
-from pltr.engine.rows import RowEvaluator
-from pltr.plan.terms import And, Strata, Term, Terms
+from pltr.engine.kernels.cubes import fill_cubes, read_cubes
+from pltr.engine.kernels.sums import bit_sums, slice_sums
+from pltr.engine.kernels.support import LANES
+from pltr.engine.rows import RowEvaluator, fill_rows
+from pltr.engine.weights import Channels, Weights, packed, padded
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
 from pltr.tables.relation import Relation
@@ -20,72 +24,17 @@ from pltr.tables.relation import Relation
 MAX_BIT_BYTES = 1 << 29
 _MAX_SLICED_STRATA = 64
 _BLOCK_ROWS = 1 << 16  # their codes and weights stay in a core's cache
-_NO_STRATA = np.zeros(0, np.int32)
+_MAX_CUBE, _CUBES_IN_CACHE = 1 << 21, 1 << 16  # numbers
 
-
-class Channels(NamedTuple):
-    """What is summed: among the rows where all of `mask` is true, by stratum, first 1 and then each of `lanes`."""
-
-    mask: frozenset[Term]
-    lanes: Terms = ()
-    strata: Strata | None = None
-
-    @property
-    def terms(self) -> list[Term]:
-        return [*self.mask, *self.lanes, *([self.strata] if self.strata else [])]
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.strata.count if self.strata else 1, 1 + len(self.lanes)
-
-
-class Weights:
-    """Channels as arrays. Without `lanes`, rows are only counted."""
-
-    def __init__(self, mask: Mask, lanes: Floats | None, strata: Ints, shape: tuple[int, int]) -> None:
-        self.mask, self.lanes, self.strata, self.shape = mask, lanes, strata, shape
-        self.rows = mask.nonzero()[0].astype(np.uint32)
-        self.bits = packed(mask)
-
-    @classmethod
-    def of(cls, channels: Channels, evaluator: RowEvaluator) -> "Weights":
-        lanes = None
-        if channels.lanes:
-            lanes = np.zeros((len(evaluator.table), padded(channels.shape[1])))
-            lanes[:, 0] = 1
-            for i, lane in enumerate(channels.lanes, 1):
-                lanes[:, i] = evaluator.value(lane)
-        strata = evaluator.value(channels.strata) if channels.strata else _NO_STRATA
-        return cls(evaluator.mask(And(tuple(channels.mask))), lanes, strata, channels.shape)
-
-    def total(self) -> Floats:
-        size, width = self.shape
-        if size == 1:
-            return (
-                self.lanes.sum(axis=0, where=self.mask[:, None])[None, :width]
-                if self.lanes is not None
-                else np.full((1, 1), len(self.rows), np.float64)
-            )
-        columns = [None] if self.lanes is None else self.lanes[self.rows, :width].T
-        return np.stack(
-            [np.bincount(self.strata[self.rows], column, size) for column in columns], axis=1, dtype=np.float64
-        )
-
-
-def padded(lanes: int) -> int:
-    return -(-lanes // LANES) * LANES
-
-
-def packed(mask: Mask) -> Array:
-    words = np.zeros(-(-len(mask) // 64), np.uint64)
-    words.view(np.uint8)[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
-    return words
+# Costs, in steps that add one row to one cell.
+_WORD, _SLICE_STEPS, _CELL_STEPS = 0.2, 3, 2
+_WORTH_A_THREAD, _LONG = 400_000, 30_000_000
 
 
 class Tally:
     """The items of a search in one table that is in memory."""
 
-    batch = 1 << 16  # sets worth counting in one call
+    batch = 1 << 17  # sets worth counting in one call
     is_remote = False
 
     def __init__(self, table: Relation, layout: Layout, run: Run) -> None:
@@ -103,50 +52,136 @@ class Tally:
             return self._made[key]
 
     def weights(self, channels: Channels) -> Weights:
-        weights: Weights = self._once(channels, lambda: Weights.of(channels, RowEvaluator(self.table)))
+        weights: Weights = self._once(channels, lambda: Weights.of(channels, self.table, self.run))
         return weights
 
-    def _facet_codes(self) -> list[Array]:
-        """Each row's level in each facet, from 1, with 0 for a gap."""
+    def _codes(self) -> Array:
+        """For each facet, each row's level from 1, with 0 for a gap."""
 
-        def codes(term: Term) -> Array:
-            levels = RowEvaluator(self.table).full(term)
-            kind = np.uint16 if self.levels.max() < 2**16 - 1 else np.uint32
-            return np.add(
-                np.fmax(levels, -1) if levels.dtype.kind == "f" else levels, kind(1), dtype=np.int32, casting="unsafe"
-            ).astype(kind)
+        def make() -> Array:
+            terms = [facet.term for facet in self.layout.facets]
+            codes = np.empty(
+                (len(terms), len(self.table)), np.uint16 if self.levels.max(initial=0) < 2**16 else np.uint32
+            )
 
-        found: list[Array] = self._once("facets", lambda: [codes(facet.term) for facet in self.layout.facets])
-        return found
+            def fill(evaluator: RowEvaluator, rows: slice) -> None:
+                for term, column in zip(terms, codes[:, rows], strict=True):
+                    levels = evaluator.value(term)
+                    column[:] = np.fmax(levels, -1).astype(np.int32) if levels.dtype.kind == "f" else levels
+                    column += 1  # -1 has wrapped round
+
+            fill_rows(self.table, terms, fill, self.run)
+            return codes
+
+        codes: Array = self._once("codes", make)
+        return codes
 
     def gaps(self) -> Mask:
         """For each facet, whether it is unknown in any row."""
-        facets = zip(self._facet_codes(), self.layout.facets, strict=True)
-        return np.array(
-            [codes.min(initial=1) == 0 or facet.known_levels < facet.levels for codes, facet in facets], bool
-        )
+        is_loose = np.array([facet.known_levels < facet.levels for facet in self.layout.facets], bool)
+        gaps: Mask = (self._codes().min(axis=1, initial=1) == 0) | is_loose
+        return gaps
 
     def sums(self, sets: Ints, channels: Channels) -> Floats:
         """For each set, stratum and lane. Sets that share a prefix should stand together."""
         return self.weighted_sums(sets, self.weights(channels))
 
     def weighted_sums(self, sets: Ints, weights: Weights) -> Floats:
-        sums = np.empty((0, *weights.shape))
         if not len(sets):
-            return sums
+            return np.empty((0, *weights.shape))
+        sets = np.ascontiguousarray(sets, np.int32)
         if (empty := sets[:, 0] < 0).any():
             sums = np.empty((len(sets), *weights.shape))
-            sums[empty], sums[~empty] = weights.total(), self.weighted_sums(sets[~empty], weights)
+            sums[empty], sums[~empty] = self._total(weights), self.weighted_sums(sets[~empty], weights)
             return sums
-        sets = np.ascontiguousarray(sets, np.int32)
+        if not len(self.layout.basket_items):
+            return self._of_facets(sets, weights)
         if weights.shape == (1, 1) and sets.shape[1] == 1 and sets.max() < len(self.layout.basket_items):
             return self.item_counts(weights)[sets, None].astype(np.float64)
-        count = self._by_slices if self._slices_are_quicker(sets, weights) else self._by_bits
-        is_long = len(sets) * len(self.table) > 1 << 26
-        pieces = np.array_split(sets, 2 * self.run.threads if is_long and len(sets) > 256 and self.run.leads else 1)
-        parts = list(self.run.map(partial(count, weights=weights), pieces, interruptible=is_long))
+        return self._in_pieces(self._by_bits, sets, weights, np.full(len(sets), _WORD / 64))
+
+    def _total(self, weights: Weights) -> Floats:
+        if weights.shape == (1, 1):
+            return np.full((1, 1), np.count_nonzero(weights.mask), np.float64)
+        return self._cubes(np.full((1, 1), -1, np.int32), np.array([0, 1]), weights)[0, :, : weights.shape[1]]
+
+    def _of_facets(self, sets: Ints, weights: Weights) -> Floats:
+        """The sets on each combination of facets go to the kernel that takes the fewest steps a row for them."""
+        facets, shares = self._once("shares", self._items)
+        firsts, cube_of = distinct(facets.take(sets))
+        cubes = facets.take(sets[firsts])
+        cells = np.append(self.levels + 1.0, 1)[cubes].prod(axis=1)
+        size, rows = weights.shape[0] * padded(weights.shape[1]), max(len(weights.rows), 1)
+        steps = _SLICE_STEPS * reduce(np.multiply, map(shares.take, sets.T))
+        by_bits = weights.shape[0] > _MAX_SLICED_STRATA
+        if weights.shape == (1, 1) and self._bits_fit and len(sets) * _WORD / 64 * len(self.table) / rows < steps.sum():
+            by_bits, steps = True, np.full(len(sets), _WORD / 64 * len(self.table) / rows)
+        cube_steps = 1 + _CELL_STEPS * cells * weights.shape[0] / rows
+        is_cube = (cube_steps < np.bincount(cube_of, steps)) & (cells * size <= _MAX_CUBE)
+        count = self._by_bits if by_bits else self._by_slices
+        if not is_cube.any():
+            return self._in_pieces(count, sets, weights, steps)
+        numbers = np.where(is_cube, is_cube.cumsum() - 1, -1).take(cube_of)
+        sums = self._by_cubes(sets, numbers, cubes[is_cube], cells[is_cube].astype(np.int64), weights)
+        if (others := np.flatnonzero(numbers < 0)).size:
+            sums[others] = self._in_pieces(count, sets.take(others, axis=0), weights, steps.take(others))
+        return sums
+
+    def _items(self) -> tuple[Ints, Floats]:
+        """For each item, and last for the padding: its facet, and about what share of the rows it has."""
+        some = self._codes()[:, :: 1 + len(self.table) // 2000]
+        facet, first, last = self.layout.ranges.T
+        starts = np.append(0, (self.levels + 1).cumsum())
+        below = np.bincount((some + starts[:-1, None]).ravel(), minlength=starts[-1] + 1).cumsum()
+        hits = below.take(starts[facet] + last, mode="clip") - below.take(starts[facet] + first - 1, mode="clip")
+        return np.append(facet, -1).astype(np.int32), np.append((hits + 0.5) / (some.shape[1] + 0.5), 1)
+
+    def _shared(self, steps: Floats, weights: Weights) -> tuple[Ints, bool]:
+        """Where to cut some work so that the threads have equal parts, and whether Ctrl-C might come in between."""
+        ends = steps.cumsum()
+        work = ends[-1] * len(weights.rows) * padded(weights.shape[1]) / LANES
+        parts = self.run.threads * (1 + (work > _LONG)) if work > _WORTH_A_THREAD and self.run.leads else 1
+        return np.searchsorted(ends - steps / 2, ends[-1] * np.arange(1, parts) / parts), work > _LONG
+
+    def _in_pieces(
+        self, count: Callable[[Ints, Weights], Floats], sets: Ints, weights: Weights, steps: Floats
+    ) -> Floats:
+        cuts, is_long = self._shared(steps, weights)
+        pieces = [piece for piece in np.split(sets, cuts) if len(piece)]
+        parts = list(self.run.map(lambda piece: count(piece, weights), pieces, interruptible=is_long))
         self.run.check()
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _by_cubes(self, sets: Ints, cube_of: Ints, cubes: Ints, cells: Ints, weights: Weights) -> Floats:
+        sums = np.zeros((len(sets), weights.shape[0], padded(weights.shape[1])))
+        starts = np.append(0, cells.cumsum())
+        cuts, is_long = self._shared(np.ones(len(cubes)), weights)
+        in_cache = np.flatnonzero(np.diff(starts[:-1] * sums[0].size // _CUBES_IN_CACHE)) + 1
+
+        def count(span: tuple[int, int]) -> None:
+            own = starts[span[0] : span[1] + 1] - starts[span[0]]
+            filled = self._cubes(cubes[slice(*span)], own, weights)
+            read_cubes(self.levels, self.layout.ranges, sets, cube_of, span[0], own[:-1], filled, sums)
+
+        spans = pairwise(sorted({0, *cuts.tolist(), *in_cache.tolist(), len(cubes)}))
+        list(self.run.map(count, spans, interruptible=is_long))
+        self.run.check()
+        return sums[:, :, : weights.shape[1]]
+
+    def _cubes(self, cubes: Ints, starts: Ints, weights: Weights) -> Floats:
+        cells = np.zeros((starts[-1], weights.shape[0], padded(weights.shape[1])))
+        fill_cubes(
+            self._codes(),
+            self.levels,
+            cubes,
+            starts,
+            weights.rows,
+            weights.summed,
+            weights.strata,
+            cells,
+            self.run.stop,
+        )
+        return cells
 
     def item_counts(self, weights: Weights) -> Ints:
         """For each item of baskets, how many of the selected baskets hold it."""
@@ -162,26 +197,10 @@ class Tally:
         counts: Ints = self._once(("items", weights), count)
         return counts
 
-    def _slices_are_quicker(self, sets: Ints, weights: Weights) -> bool:
-        """Slices cost a step for each row of a prefix and each facet; bits cost a word for each 64 rows of a set."""
-        if len(self.layout.basket_items) or weights.shape[0] > _MAX_SLICED_STRATA:
-            return False
-        if weights.shape != (1, 1) or not self._bits_fit:
-            return True
-        start = max(0, len(sets) // 2 - 500)
-        sample = sets[start : start + 1000]
-        facet, first, last = np.moveaxis(self.layout.ranges[sample], -1, 0)
-        ends = np.count_nonzero(sample >= 0, axis=1)[:, None] - 1
-        in_prefix = np.arange(sample.shape[1]) < ends
-        shares = np.where(in_prefix, (last - first + 1) / self.levels[facet], 1).prod(axis=1)
-        passes = np.where(in_prefix, sample, np.take_along_axis(facet, ends, axis=1))
-        is_new = np.append(True, (passes[1:] != passes[:-1]).any(axis=1))
-        return bool(shares[is_new].sum() * 500 < len(sample))
-
     def _by_slices(self, sets: Ints, weights: Weights) -> Floats:
-        codes = self._once("codes", lambda: np.stack(self._facet_codes(), axis=1))
+        codes = self._codes()
         size, width = weights.shape
-        lanes = np.ones((1, LANES)) if weights.lanes is None else weights.lanes
+        lanes = weights.summed
         sums = np.zeros((len(sets), size, lanes.shape[1]))
         for start in range(0, len(weights.rows), _BLOCK_ROWS):
             rows = weights.rows[start : start + _BLOCK_ROWS]
@@ -240,5 +259,5 @@ class Tally:
         for row, (facet, first, last) in zip(
             rows[~in_baskets], self.layout.ranges[items[~in_baskets]].tolist(), strict=True
         ):
-            codes = self._facet_codes()[facet]
+            codes = self._codes()[facet]
             bits[row] = packed(codes == first if first == last else (codes >= first) & (codes <= last))

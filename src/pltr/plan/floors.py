@@ -62,7 +62,7 @@ def bound_of(binder: "Binder", part: Term) -> Bound | None:
     operator, value, limit = part.operator, part.left, part.right
     if not value.holes:
         operator, value, limit = MIRRORED[operator], limit, value
-    if limit.holes or operator not in (">=", ">", "=") or any(isinstance(node, AdjustedP) for node in limit.walk()):
+    if limit.holes or operator not in (">=", ">", "=") or limit.awaits_correction:
         return None
     least = binder.settled(limit)
     if least > 1 and _is_share(value):

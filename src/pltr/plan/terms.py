@@ -27,6 +27,10 @@ class Term(Tree):
         return frozenset().union(*(child.holes for child in self.children()))
 
     @cached_property
+    def awaits_correction(self) -> bool:
+        return any(child.awaits_correction for child in self.children())
+
+    @cached_property
     def size(self) -> int:
         return 1 + sum(int(child.size) for child in self.children())
 
@@ -284,6 +288,8 @@ class Figure(Term):
 @dataclass(frozen=True, eq=False)
 class AdjustedP(Term):
     """Known only when the whole family has been judged."""
+
+    awaits_correction = True
 
 
 def count(table: Relation, condition: Term) -> Summary:

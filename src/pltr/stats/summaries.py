@@ -70,7 +70,7 @@ class Moments(NamedTuple):
         origin = float(values[0]) if values.size and abs(values[0]) < np.inf else 0.0
         shifted, unit = values - origin, 1.0
         second = np.einsum("i,i", shifted, shifted)
-        if not 1e-200 < second < 1e200 and values.size:
+        if (second <= 1e-200 or second >= 1e200) and values.size:
             unit = _power_of_two(np.abs(shifted).max())
             shifted /= unit
             second = np.einsum("i,i", shifted, shifted)

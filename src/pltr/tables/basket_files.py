@@ -66,7 +66,7 @@ def _header_note(cells: list[str], recurs: Callable[[str], bool], options: Optio
 def _find_separator(data: bytes) -> str:
     """The mark that is in most lines. Items may hold spaces, so a space parts them only if nothing else does."""
     lines = [line for line in re.sub(layout.QUOTED.encode(), b"x", data[: 1 << 16]).split(b"\n", 500)[:500] if line]
-    shares = {sep: sum(ord(sep) in line for line in lines) for sep in "\t;|,"}
+    shares = {sep: sum(ord(sep) in line for line in lines) if ord(sep) in data else 0 for sep in "\t;|,"}
     best = max(shares, key=shares.__getitem__)
     return best if shares[best] else next((sep for sep in "\t," if sep.encode() in data and b'"' not in data), " ")
 

@@ -1,6 +1,7 @@
 """Relations from the tables of other libraries, and back to pandas."""
 
 import sys
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
@@ -15,11 +16,13 @@ from pltr.tables.arrow import category, doubted, from_arrow, from_table, is_plai
 from pltr.tables.buffers import encode, from_texts, spread
 from pltr.tables.column import BOOLEAN, NUMBER, Column, Doubt, Kind
 from pltr.tables.options import excerpt
-from pltr.tables.relation import BLOCK_ROWS, Relation
+from pltr.tables.relation import Relation
 from pltr.tables.streams import in_parallel
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_MANY_ROWS = 50_000
 
 
 def as_relation(table: object) -> Relation | None:
@@ -105,21 +108,30 @@ def _from_mixed_objects(values: list[object], name: object) -> Column:
 
 def to_pandas(relation: Relation) -> "pd.DataFrame":
     """A frame that is the caller's to change."""
+    columns = relation.gather(relation.names)
+    return frame_of({name: partial(_copy, column) for name, column in columns.items()}, len(relation))
+
+
+def _copy(column: Column) -> Column:
+    return column if column.kind is Kind.CATEGORY else Column(column.type, column.values.copy())
+
+
+def frame_of(columns: Mapping[str, Callable[[], Column]], n_rows: int) -> "pd.DataFrame":
+    """It takes over the arrays of the columns."""
     import pandas as pd
 
-    columns = list(relation.gather(relation.names).values())
-    series = (in_parallel if len(relation) > BLOCK_ROWS else map)(_to_series, columns)
-    return pd.DataFrame(dict(zip(relation.names, series, strict=True)), index=pd.RangeIndex(len(relation)), copy=False)
+    series = (in_parallel if n_rows > _MANY_ROWS else map)(lambda make: _to_series(make()), columns.values())
+    return pd.DataFrame(dict(zip(columns, series, strict=True)), index=pd.RangeIndex(n_rows), copy=False)
 
 
 def _to_series(column: Column) -> Any:
     import pandas as pd
 
     if column.kind in (Kind.NUMBER, Kind.DATE):
-        return column.values.copy()
+        return column.values
     if is_plain_boolean(column):
         truths, gaps = column.values == 1, column.gaps()
         return pd.arrays.BooleanArray(truths, gaps) if gaps.any() else truths
     if column.kind is Kind.ORDERED:
-        return pd.Categorical.from_codes(column.values.copy(), column.type.labels, ordered=True)
+        return pd.Categorical.from_codes(column.values, column.type.labels, ordered=True)
     return to_arrow(column).dictionary_decode().to_pandas()

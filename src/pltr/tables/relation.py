@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 LazyColumn = Column | Callable[[], Column]
 
-BLOCK_ROWS = 1 << 17  # a few columns of this length stay in a core's cache
+BLOCK_ROWS = 1 << 19  # few enough to stay in the cache, and so many that threads seldom wait for each other
 
 
 class Relation:

@@ -1,37 +1,11 @@
 """Kernels that sum over the rows of item sets. Both reuse the rows of a prefix while the next set shares it."""
 
-from collections.abc import Callable
-from typing import Any
-
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
 
 from pltr.arrays import Array, Floats, Ints
-from pltr.engine.kernels.support import inlined, kernel, lowest_bit, popcount, stopped
+from pltr.engine.kernels.support import LANES, add_lanes, inlined, kernel, lowest_bit, popcount, stopped
 
-LANES = 4
 _WORDS_A_TILE = 1024
-
-
-def _add_lanes(_context: Any, target: Any, _at: Any, source: Any, _start: Any) -> Any:
-    """target[at : at + 4] += source[start : start + 4] as one vector instruction, which numba does not find itself."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(ir.DoubleType(), LANES)
-        into, out_of = (
-            builder.bitcast(
-                builder.gep(context.make_array(kind)(context, builder, array).data, [at]), vector.as_pointer()
-            )
-            for kind, array, at in zip(signature.args[::2], args[::2], args[1::2], strict=True)
-        )
-        builder.store(builder.fadd(builder.load(into, align=8), builder.load(out_of, align=8)), into, align=8)
-
-    return numba.void(target, numba.int64, source, numba.int64), generate
-
-
-add_lanes: Callable[[Any, Any, Any, Any], None] = intrinsic(_add_lanes)
 
 
 @inlined
@@ -90,12 +64,12 @@ def slice_sums(
                 for level in range(levels[facet] + 1):
                     place[level] = 0
                 for row in source:
-                    place[codes[row, column]] += 1
+                    place[codes[column, row]] += 1
                 total = 0
                 for level in range(levels[facet] + 1):
                     place[level], total = total, total + place[level]
                 for row in source:
-                    code = codes[row, column]
+                    code = codes[column, row]
                     target[np.uint64(place[code])] = row
                     place[code] += 1
                 sorted_by[d] = facet
@@ -118,12 +92,12 @@ def slice_sums(
         if cell == LANES:
             for row in source:
                 for k in range(needed):
-                    add_lanes(histogram, offsets[k] + codes[row, facets[k]] * LANES, weights, row * step)
+                    add_lanes(histogram, offsets[k] + codes[facets[k], row] * LANES, weights, row * step)
         else:
             for row in source:
                 within = strata[row] * lanes if stratified else 0
                 for k in range(needed):
-                    at = offsets[k] + codes[row, facets[k]] * cell + within
+                    at = offsets[k] + codes[facets[k], row] * cell + within
                     for lane in range(0, lanes, LANES):
                         add_lanes(histogram, at + lane, weights, row * step + lane)
         for s in range(i, after):

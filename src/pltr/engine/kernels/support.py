@@ -1,15 +1,17 @@
-"""What every kernel shares: how it is compiled, and three machine instructions."""
+"""What every kernel shares: how it is compiled, and four machine instructions."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
 from numba.core import event
 from numba.extending import intrinsic
 
 from pltr.run import Listener
 
+LANES = 4
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -44,6 +46,23 @@ def _stopped(_context: Any, flag: Any) -> Any:
     return numba.uint8(flag), generate
 
 
+def _add_lanes(_context: Any, target: Any, _at: Any, source: Any, _start: Any) -> Any:
+    """target[at : at + 4] += source[start : start + 4] as one vector instruction, which numba does not find itself."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.DoubleType(), LANES)
+        into, out_of = (
+            builder.bitcast(
+                builder.gep(context.make_array(kind)(context, builder, array).data, [at]), vector.as_pointer()
+            )
+            for kind, array, at in zip(signature.args[::2], args[::2], args[1::2], strict=True)
+        )
+        builder.store(builder.fadd(builder.load(into, align=8), builder.load(out_of, align=8)), into, align=8)
+
+    return numba.void(target, numba.int64, source, numba.int64), generate
+
+
+add_lanes: Callable[[Any, Any, Any, Any], None] = intrinsic(_add_lanes)
 popcount: Callable[[Any], int] = intrinsic(_popcount)
 lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)
 stopped: Callable[[Any], int] = intrinsic(_stopped)

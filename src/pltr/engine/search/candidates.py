@@ -15,7 +15,7 @@ from pltr.engine.monomials import Monomial
 from pltr.engine.search.attribute_sets import AttributeSets
 from pltr.engine.search.blocks import Block, Split, are_alike, blocks_of, fitting, limits_of, whole_levels
 from pltr.engine.search.joining import Join, in_first_order
-from pltr.engine.tally import Channels
+from pltr.engine.weights import Channels
 from pltr.errors import Error
 from pltr.plan.branches import Branch
 from pltr.plan.claims import tests_of

@@ -18,7 +18,7 @@ from pltr.engine.search.productive import productive
 from pltr.errors import Error
 from pltr.plan.branches import Branch, Key, Search
 from pltr.plan.claims import holds_a_test
-from pltr.plan.terms import ALWAYS, AdjustedP, Term, and_parts, conjoin
+from pltr.plan.terms import ALWAYS, AdjustedP, and_parts, conjoin
 from pltr.run import Run, Settings
 from pltr.stats import corrections
 
@@ -42,10 +42,6 @@ class Sifted(NamedTuple):
     found: Found | None = None
 
 
-def needs_correction(term: Term) -> bool:
-    return any(isinstance(node, AdjustedP) for node in term.walk())
-
-
 def _key(judge: Judge, key: Key) -> Floats:
     values = judge.full(judge.number(key.term))
     return -values if key.descending else values
@@ -62,7 +58,7 @@ class Collector:
         self._held: list[Found] = []
         branch = search.branches[0]
         self.is_corrected = branch.corrected
-        is_late = needs_correction(branch.where) or needs_correction(branch.key.term)
+        is_late = branch.where.awaits_correction or branch.key.term.awaits_correction
         self._is_final = not is_late and set(search.keep) <= {"productive"}  # an answer stays one, whatever comes later
         self._cutoff, self._next_cut = math.inf, 0
         self._largest_family = float(self.settings.max_candidates)
@@ -104,14 +100,14 @@ class Collector:
             nonlocal judge, guarded
             judge, guarded = judge.where(mask), guarded[judge.full(mask)] if guarded.size else guarded
 
-        where = conjoin(*(part for part in and_parts(branch.where) if not needs_correction(part)))
+        where = conjoin(*(part for part in and_parts(branch.where) if not part.awaits_correction))
         if judge.chunk.size and where != ALWAYS:
             narrow(judge.true(where))
         if judge.chunk.size and "productive" in self.search.keep:
             narrow(productive(branch, judge))
         if not judge.chunk.size:
             return sifted
-        key = np.zeros(judge.chunk.size) if needs_correction(branch.key.term) else _key(judge, branch.key)
+        key = np.zeros(judge.chunk.size) if branch.key.term.awaits_correction else _key(judge, branch.key)
         if (cutoff := self._cutoff) < math.inf:
             is_needed = key <= cutoff + TIE * abs(cutoff) if cutoff > -math.inf else key <= cutoff
             sifted = sifted._replace(beyond_top=(guarded if guarded.size else key)[~is_needed])
@@ -120,7 +116,7 @@ class Collector:
             if not key.size:
                 return sifted
         figures = {
-            name: judge.full(judge.value(term)) for name, term in branch.figures.items() if not needs_correction(term)
+            name: [judge.full(judge.value(term))] for name, term in branch.figures.items() if not term.awaits_correction
         }
         return sifted._replace(found=Found(source, judge.chunk.bare(), figures, key, guarded))
 
@@ -223,18 +219,18 @@ class Collector:
 def _completed(found: Found, log_p_adj: Floats) -> Found:
     """With what had to wait for the correction."""
     branch: Branch = found.source.branch
-    where = conjoin(*filter(needs_correction, and_parts(branch.where)))
-    late = {name: term for name, term in branch.figures.items() if needs_correction(term)}
+    where = conjoin(*(part for part in and_parts(branch.where) if part.awaits_correction))
+    late = {name: term for name, term in branch.figures.items() if term.awaits_correction}
     is_plain = where == ALWAYS and {*late.values(), AdjustedP()} == {AdjustedP()}
     step, parts = found.chunk.size if is_plain else min(found.source.chunk_size, CHUNK_SIZE), []
     for start in range(0, found.chunk.size, step):
         part = found.take(np.arange(start, min(start + step, found.chunk.size)))
         judge = Judge(found.source.counter, part.chunk, log_p_adj[start : start + step])
-        figures = part.figures | {name: judge.full(judge.value(term)) for name, term in late.items()}
+        figures = part.figures | {name: [judge.full(judge.value(term))] for name, term in late.items()}
         key = part.key
         if branch.key.term == AdjustedP():
             key = judge.log_p_adj * (-1 if branch.key.descending else 1)
-        elif needs_correction(branch.key.term):
+        elif branch.key.term.awaits_correction:
             key = _key(judge, branch.key)
         parts.append(part._replace(figures=figures, key=key).take(np.flatnonzero(judge.full(judge.true(where)))))
     return Found.joined(parts)

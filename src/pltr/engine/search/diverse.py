@@ -8,7 +8,7 @@ from pltr.engine.kernels.overlaps import keep_unlike
 from pltr.engine.rows import RowEvaluator
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.found import Ranking
-from pltr.engine.tally import Channels, packed
+from pltr.engine.weights import Channels, packed
 from pltr.plan.conditions import extents
 from pltr.plan.terms import Rows, Summary, filled
 

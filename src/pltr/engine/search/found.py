@@ -17,14 +17,17 @@ class Found(NamedTuple):
 
     source: Candidates
     chunk: Chunk
-    figures: dict[str, Array]
+    figures: dict[str, list[Array]]  # in pieces, which are put in their places only once
     key: Floats  # the best is the smallest
     guarded: Floats  # the log of the p that is corrected; empty if none is
+
+    def figure(self, name: str) -> Array:
+        return _whole(self.figures[name])
 
     def take(self, rows: Ints) -> "Found":
         if len(rows) == self.chunk.size:
             return self
-        figures = {name: values.take(rows) for name, values in self.figures.items()}
+        figures = {name: [self.figure(name).take(rows)] for name in self.figures}
         guarded = self.guarded.take(rows) if self.guarded.size else self.guarded
         return Found(self.source, self.chunk.take(rows).bare(), figures, self.key.take(rows), guarded)
 
@@ -32,7 +35,7 @@ class Found(NamedTuple):
     def joined(parts: Sequence["Found"]) -> "Found":
         if len(parts) == 1:
             return parts[0]
-        figures = {name: np.concatenate([part.figures[name] for part in parts]) for name in parts[0].figures}
+        figures = {name: [piece for part in parts for piece in part.figures[name]] for name in parts[0].figures}
         key, guarded = np.concatenate([part.key for part in parts]), np.concatenate([part.guarded for part in parts])
         return Found(parts[0].source, Chunk.joined([part.chunk for part in parts]), figures, key, guarded)
 
@@ -45,7 +48,7 @@ class Ranking(NamedTuple):
 
     @staticmethod
     def of(parts: Sequence[Found]) -> "Ranking":
-        return Ranking(parts, in_order(np.concatenate([np.zeros(0), *(part.key for part in parts)])))
+        return Ranking(parts, in_order(_whole([part.key for part in parts] or [np.zeros(0)])))
 
     def by_branch(self, numbers: Ints) -> list[tuple[Found, Ints, Ints]]:
         """Each branch, with where its answers are among `numbers`, and among its own."""
@@ -60,15 +63,24 @@ class Ranking(NamedTuple):
         return [part.take(rows) for part, _, rows in self.by_branch(np.sort(numbers))]
 
 
+def _whole(pieces: list[Array]) -> Array:
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+
 def in_order(key: Floats) -> Ints:
     """Rising, with NaN last and ties in the order given."""
     order = np.argsort(key)
     ordered = key.take(order)
-    ties = np.zeros(len(key), np.int64)
-    steps = ordered[1:] - ordered[:-1] > TIE * np.minimum(np.abs(ordered[1:]), np.abs(ordered[:-1]))
+    steps = ordered[1:] > ordered[:-1]
+    before, after = ordered[:-1][steps], ordered[1:][steps]
+    steps[steps.copy()] = after - before > TIE * np.minimum(np.abs(after), np.abs(before))
     if (undefined := int(np.searchsorted(ordered, np.nan))) in range(1, len(key)):
         steps[undefined - 1] = True
-    np.cumsum(steps, out=ties[1:])
+    if steps.all():
+        return order
+    ties = ordered.view(np.int64)
+    ties[0], ties[1:] = 0, steps
+    np.cumsum(ties, out=ties)
     ties <<= 32
     ties |= order
     ties.sort()  # far quicker than a stable sort of positions

@@ -1,10 +1,10 @@
 """Answers as a relation. Their text is made by column, when it is first read."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -21,38 +21,55 @@ from pltr.plan.terms import Term, is_whole
 from pltr.syntax import tree
 from pltr.syntax.printer import show
 from pltr.tables.buffers import encode, from_numpy, from_texts, scalar, spread
-from pltr.tables.column import NUMBER, Column, ColumnType, Kind
-from pltr.tables.relation import LazyColumn, Relation
+from pltr.tables.column import Column, ColumnType, Kind
+from pltr.tables.frames import frame_of
+from pltr.tables.relation import Relation
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Texts = tuple[Ints, pa.Array]  # codes, and the texts that they stand for
 HIDDEN = ("formula", "search")
 
 
+class _Answers(Relation):
+    def __init__(self, makers: dict[str, Callable[[], Column]], n_rows: int, hidden: list[str]) -> None:
+        super().__init__(makers, n_rows, hidden=hidden)
+        self._makers = makers
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Of columns that are made for it, and so need no copy."""
+        return frame_of({name: self._makers[name] for name in self.names}, len(self))
+
+
 def answers_relation(search: Search, ranking: Ranking) -> Relation:
-    columns: dict[str, LazyColumn] = {
-        name: partial(_text_column, partial(_hole, name), ranking) for name in search.holes
-    }
+    """The ranking's order must hold each of its answers."""
+    places = np.empty_like(ranking.order)
+    places[ranking.order] = np.arange(len(places))
+    columns: dict[str, Callable[[], Column]]
+    columns = {name: partial(_text_column, partial(_hole, name), ranking) for name in search.holes}
     figures = {name: term for branch in search.branches for name, term in branch.figures.items()}
-    columns |= {name: partial(_figure_column, name, term, ranking) for name, term in figures.items()}
+    columns |= {name: partial(_figure_column, name, term, ranking.parts, places) for name, term in figures.items()}
     hidden = [name for name in HIDDEN if name not in columns]
     makers = {"formula": lambda part: formulas(part.source, part.chunk), "search": _search}
     columns |= {name: partial(_text_column, makers[name], ranking) for name in hidden}
-    relation = Relation(columns, len(ranking.order), hidden=hidden)
+    relation = _Answers(columns, len(places), hidden)
     relation.figures = frozenset(figures)
     return relation
 
 
-def _figure_column(name: str, term: Term, ranking: Ranking) -> Column:
-    parts = [part.figures.get(name, np.broadcast_to(np.nan, part.chunk.size)) for part in ranking.parts] or [
-        np.zeros(0)
-    ]
-    values = (parts[0] if len(parts) == 1 else np.concatenate(parts)).take(ranking.order, mode="wrap")
-    if is_whole(term) and np.abs([values.min(initial=0), values.max(initial=0)]).max() < 2**63:
-        return Column(NUMBER, values.astype(np.int64))
+def _figure_column(name: str, term: Term, parts: Sequence[Found], places: Ints) -> Column:
+    pieces = [piece for part in parts for piece in part.figures.get(name) or [np.full(part.chunk.size, np.nan)]]
+    is_integer = is_whole(term) and all(
+        piece.min(initial=0) > -(2**63) and piece.max(initial=0) < 2**63 for piece in pieces
+    )
+    values, start = np.empty(len(places), np.int64 if is_integer else np.result_type(*pieces[:1] or [float])), 0
+    for piece in pieces:
+        values[places[start : (start := start + len(piece))]] = piece
     return as_column(term, values)
 
 
-def _text_column(make: Any, ranking: Ranking) -> Column:
+def _text_column(make: Callable[[Found], Texts], ranking: Ranking) -> Column:
     parts: list[Texts] = [make(part) for part in ranking.parts] or [(np.zeros(0, np.int32), from_texts([]))]
     codes, levels = parts[0]
     if len(parts) > 1:

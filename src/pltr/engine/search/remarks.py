@@ -28,7 +28,7 @@ def remarks_on(ranking: Ranking, collector: Collector) -> Iterator[str]:
     yield from _dominating_column(ranking)
     if "crude" in branch.figures:
         flips = (
-            part.figures["crude"][rows] * part.figures["effect"][rows] < 0
+            part.figure("crude")[rows] * part.figure("effect")[rows] < 0
             for part, _, rows in ranking.by_branch(ranking.order)
         )
         if flipped := sum(map(np.count_nonzero, flips)):
@@ -61,8 +61,8 @@ def _dominating_column(ranking: Ranking) -> Iterator[str]:
         catalogue = part.source.catalogue
         for name, filling in part.chunk.take(rows).fillings.items():
             if part.source.branch.holes[name].sources is None:
-                for items in filling.items.tolist():
-                    uses.update((name, read) for i in items if i >= 0 for read in sorted(catalogue.item(i).columns))
+                for number, times in Counter(filling.items[filling.items >= 0].tolist()).items():
+                    uses.update({(name, read): times for read in sorted(catalogue.item(number).columns)})
     for (hole, name), count in uses.most_common(1):
         if count >= _DOMINATING_SHARE * len(best):
             written, tests = show(column(name)), tests_of(ranking.parts[0].source.branch.claim)

@@ -15,7 +15,7 @@ from pltr.engine.judge import Judge
 from pltr.engine.rows import RowEvaluator
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.summarising import Summariser
-from pltr.engine.tally import Channels, Weights, padded
+from pltr.engine.weights import Channels, Weights, padded
 from pltr.errors import Error
 from pltr.plan.binder import Binder
 from pltr.plan.branches import Branch, Search
