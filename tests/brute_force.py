@@ -31,6 +31,7 @@ TINY_CHUNKS = {
     "_CUBES_IN_CACHE": 30,
     "_WORTH_A_THREAD": 100,
     "_FEW_ROWS": 16,
+    "_FEW_VALUES": 3,
 }
 
 

@@ -18,6 +18,7 @@ from pltr.engine.chunks import Chunk, distinct, sizes_of, united
 from pltr.engine.counting import Counter, whole_rows
 from pltr.engine.lattice import Lattice
 from pltr.engine.monomials import Monomial, Polynomial, added, expanded
+from pltr.engine.ordered import OrderedRows
 from pltr.engine.pairing import Items
 from pltr.engine.scattered import MAX_REMOTE_VALUES, tally_of
 from pltr.engine.summarising import POWER_ORDERS, Summariser, stacked
@@ -44,6 +45,7 @@ from pltr.tables.relation import Relation
 
 MAX_CELLS = 1 << 20  # of the sums for one chunk
 _GATHERED_AT_ONCE = 64
+_FEW_VALUES = 64
 
 
 class Sums(NamedTuple):
@@ -65,6 +67,8 @@ class ItemCounter(Counter):
         self.catalogue = catalogue
         self.pair_counter.items = Items(lambda number: catalogue.item(number).attribute or GAP, self.event)
         self.lattices: list[Lattice] = []
+        self.may_scan = False  # no figure of the search needs histograms anyway
+        self._orders: dict[tuple[Relation, Term], OrderedRows] = {}
         self._tallies: dict[Relation, tuple[Tally, Ints]] = {}
         self._polynomials: dict[tuple[Relation, Term], Polynomial | None] = {}
         self._channels: dict[Summary, Channels] = {}
@@ -79,6 +83,7 @@ class ItemCounter(Counter):
     def release(self) -> None:
         """Frees what was made of the rows. It is made again if it is needed."""
         self._tallies.clear()
+        self._orders.clear()
 
     # Planning
 
@@ -145,40 +150,63 @@ class ItemCounter(Counter):
         values: Array = self.summariser.count([Summary("histogram", whole)])[0].values
         return values
 
+    def parts(self, rows: Rows, channels: Channels) -> list[tuple[Sums, int]]:
+        """The sums that, with these factors, add up to those of the rows."""
+        monomials = (self.polynomial(rows.table, rows.condition) or {}).items()
+        return [(Sums(rows.table, m.true, m.known, channels._replace(mask=m.fixed)), n) for m, n in monomials]
+
     def pooled_ranks(self, a: Rows, b: Rows) -> tuple[Summary, Summary] | None:
         """If two sides always split one fixed set of rows, their ranks are a column like any other."""
-        if (
-            a.table is not b.table
-            or a.values != b.values
-            or a.values[0].holes
-            or not a.holes
-            or (self.tally(a.table).is_remote and len(self._values(whole_rows(a))) <= MAX_REMOTE_VALUES)
-        ):
+        if not self._add_up(a, b) or (self.tally(a.table).is_remote and self._distinct(a) <= MAX_REMOTE_VALUES):
             return None
-        first, second = (self.polynomial(a.table, side.condition) for side in (a, b))
-        if first is None or second is None or len(pooled := added((first, 1), (second, 1))) != 1:
-            return None
-        [(rows, factor)] = pooled.items()
-        if factor != 1 or rows.true or rows.known:
+        pooled = added(*((self.polynomial(a.table, side.condition) or {}, 1) for side in (a, b)))
+        rows, factor = next(iter(pooled.items()), (Monomial(), 0))
+        if len(pooled) != 1 or factor != 1 or rows.true or rows.known:
             return None
         ranks = (RowRank(a.values[0], And(tuple(rows.fixed))),)
         return Summary("moments", replace(a, values=ranks)), Summary("moments", replace(b, values=ranks))
 
+    def is_scanned(self, *sides: Rows) -> bool:
+        """Whether their ranks or medians are read off the rows in order, and not off histograms."""
+        if not (self.may_scan and self._add_up(*sides)) or self.tally(sides[0].table).is_remote:
+            return False
+        return self._distinct(sides[0]) > max(_FEW_VALUES, len(sides[0].table) // 128)
+
+    def _add_up(self, *sides: Rows) -> bool:
+        """Whether they are countable rows of one table, some with a hole, and read one value that has none."""
+        table, values = sides[0].table, sides[0].values
+        return (
+            any(side.holes for side in sides)
+            and not values[0].holes
+            and all(side.table is table and side.values == values for side in sides)
+            and all(self.polynomial(table, side.condition) is not None for side in sides)
+        )
+
+    def _distinct(self, rows: Rows) -> int:
+        return len(self._values(whole_rows(rows)))
+
     # Counting
+
+    def rank_moments(self, a: Rows, b: Rows, margin: float, chunk: Chunk) -> tuple[Moments, Moments] | None:
+        if margin == 0 and (summaries := self.pooled_ranks(a, b)):
+            first, second = self.count(summaries, chunk)
+            return first, second
+        return self._ordered(a).rank_moments(a, b, margin, chunk) if self.is_scanned(a, b) else None
+
+    def distances(self, rows: Rows, chunk: Chunk) -> tuple[Floats, Moments] | None:
+        return self._ordered(rows).distances(rows, chunk) if self.is_scanned(rows) else None
+
+    def _ordered(self, rows: Rows) -> OrderedRows:
+        with self._lock:
+            if (key := (rows.table, rows.values[0])) not in self._orders:
+                self._orders[key] = OrderedRows(self, *key)
+            return self._orders[key]
 
     def _counted(self, term: Summary, chunk: Chunk) -> Any:
         rows, channels = term.rows, self.channels(term)
         if channels is None:
             return self._gathered(term, chunk)
-        parts = [
-            (
-                self._sums(
-                    Sums(rows.table, monomial.true, monomial.known, channels._replace(mask=monomial.fixed)), chunk
-                ),
-                n,
-            )
-            for monomial, n in (self.polynomial(rows.table, rows.condition) or {}).items()
-        ]
+        parts = [(self._sums(name, chunk), n) for name, n in self.parts(rows, channels)]
         sums = _signed_sum(parts) if parts else np.zeros((1, *channels.shape))
         if term.kind == "count":
             return sums[:, :, 0] if rows.strata else sums[:, 0, 0]

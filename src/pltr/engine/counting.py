@@ -9,6 +9,7 @@ from pltr.engine.chunks import Chunk
 from pltr.engine.pairing import PairCounter
 from pltr.engine.summarising import Summariser
 from pltr.plan.terms import Pairs, Rows, Summary, fixed_part
+from pltr.stats.summaries import Moments
 
 
 class Counter:
@@ -24,8 +25,12 @@ class Counter:
     def pairs(self, term: Pairs, chunk: Chunk) -> Floats:
         return self.pair_counter.count(term, chunk)
 
-    def pooled_ranks(self, a: Rows, b: Rows) -> tuple[Summary, Summary] | None:
-        """The moments of both sides' mid-ranks, if there is a short way to them."""
+    def rank_moments(self, a: Rows, b: Rows, margin: float, chunk: Chunk) -> tuple[Moments, Moments] | None:
+        """As `Sample.rank_moments`."""
+        return None
+
+    def distances(self, rows: Rows, chunk: Chunk) -> tuple[Floats, Moments] | None:
+        """As `Sample.distances`."""
         return None
 
 

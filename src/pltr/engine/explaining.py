@@ -7,7 +7,7 @@ from pltr.engine.host import DataHost
 from pltr.engine.judge import summaries_in
 from pltr.engine.summarising import Summariser
 from pltr.plan.binder import Binder
-from pltr.plan.claims import leaves
+from pltr.plan.claims import leaves, tests_of
 from pltr.plan.options import run_using
 from pltr.plan.search import plan_search
 from pltr.plan.terms import Dependence, Known, Pairs, Rows, Summary, Term, Test, and_parts
@@ -85,12 +85,17 @@ def _of_search(binder: Binder, node: tree.Find) -> dict[str, Iterable[str]]:
         "Generate": _generators(source),
         "Count": [*(f"{_summary(s)}: {_tier(source, s)}" for s in summaries), *_pairs([branch.claim, *judged])],
         "Passes": _passes(source),
+        "Scan": ["the rows in the order of their values, for ranks and medians"] * _scans(source),
         "Judge": _tests(branch.claim),
         "Contexts": [_individual_contexts(branch.association)] if branch.association else [],
         "Correct": [f"{correction} on the guarded p, over {family}"] * branch.corrected,
         "Keep": [kept],
         "Defaults": ["; ".join(branch.defaults)] * bool(branch.defaults),
     }
+
+
+def _scans(source: "Candidates") -> bool:
+    return bool(tests_of(source.branch.claim)) and not source.summaries and bool(source.branch.holes)
 
 
 def _holes(source: "Candidates") -> Iterator[str]:

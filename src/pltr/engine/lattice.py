@@ -18,7 +18,7 @@ from pltr.run import Run
 from pltr.tables.baskets import Baskets
 
 MAX_LATTICE_CELLS = 400_000_000
-_SPARSE_SHARE = 1 / 24  # items rarer than this on average are quicker to deliver than to intersect
+_SPARSE_SHARE = 1 / 50  # items rarer than this on average are quicker to deliver than to intersect
 _SAMPLE = 4000
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pltr.arrays import Array
+from pltr.arrays import Array, Floats
 from pltr.engine.chunks import Chunk
 from pltr.engine.counting import Counter, whole_rows
 from pltr.errors import Error
@@ -54,12 +54,16 @@ class Side:
         values: list[Array] = self._summary("rows")
         return iter(values)
 
-    def rank_moments(self, other: Sample) -> tuple[Moments, Moments] | None:
-        if not isinstance(other, Side) or not (summaries := self.counter.pooled_ranks(self.of, other.of)):
+    def rank_moments(self, other: Sample, margin: float) -> tuple[Moments, Moments] | None:
+        if not isinstance(other, Side):
             return None
         self._check_finite()
-        a, b = self.counter.count(summaries, self.chunk)
-        return a, b
+        other._check_finite()
+        return self.counter.rank_moments(self.of, other.of, margin, self.chunk)
+
+    def distances(self) -> tuple[Floats, Moments] | None:
+        self._check_finite()
+        return self.counter.distances(self.of, self.chunk)
 
     def whole(self) -> "Side":
         return Side(self.counter, self.chunk, whole_rows(self.of))

@@ -216,7 +216,7 @@ class Tally:
         bits, slots = self._item_bits(sets)
         rows = np.tile(self.weights(channels).bits, (len(sets), 1))
         for column in slots.T:
-            rows &= bits[np.where(column < 0, slots[:, 0], column)]
+            np.bitwise_and(rows, bits[column], out=rows, where=(column >= 0)[:, None] if column.min() < 0 else True)
         return rows
 
     def _item_bits(self, sets: Ints) -> tuple[Array, Ints]:

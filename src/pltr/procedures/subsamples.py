@@ -45,7 +45,10 @@ class SubSamples(NamedTuple):
     def rows(self) -> Iterator[Array]:
         return (self.sample(i)[:, 0] for i in range(len(self.counts)))
 
-    def rank_moments(self, other: Sample) -> None:
+    def rank_moments(self, other: Sample, margin: float) -> None:
+        return None
+
+    def distances(self) -> None:
         return None
 
     def whole(self) -> Sample:

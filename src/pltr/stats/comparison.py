@@ -23,8 +23,11 @@ class Sample(Protocol):
     def rows(self) -> Iterator[Array]:
         """Each candidate's values."""
 
-    def rank_moments(self, other: "Sample") -> tuple[Moments, Moments] | None:
-        """Both sides' pooled mid-ranks, if the engine has a short way to them."""
+    def rank_moments(self, other: "Sample", margin: float) -> tuple[Moments, Moments] | None:
+        """The pooled mid-ranks of this side less the margin and of the other, if the engine has a short way to them."""
+
+    def distances(self) -> tuple[Floats, Moments] | None:
+        """The median and the distances from it, if the engine has a short way to them."""
 
     def whole(self) -> "Sample":
         """The side with the holes' conditions removed."""

@@ -57,12 +57,16 @@ class MeanAgainstNumber(Wald):
 
 class Spread(Welch):
     def __init__(self, a: Sample, b: Sample) -> None:
-        super().__init__(_absolute_deviations(a.histogram()), _absolute_deviations(b.histogram()))
+        super().__init__(_absolute_deviations(a), _absolute_deviations(b))
 
 
-def _absolute_deviations(histogram: Histogram) -> Moments:
+def _distances(histogram: Histogram) -> tuple[Floats, Moments]:
     median = np.nan_to_num(histogram.median)
-    moments = Moments.weighted(np.abs(histogram.values - median[..., None]), histogram.counts)
+    return median, Moments.weighted(np.abs(histogram.values - median[..., None]), histogram.counts)
+
+
+def _absolute_deviations(sample: Sample) -> Moments:
+    median, moments = sample.distances() or _distances(sample.histogram())
     # Two values lie equally far from their midpoint, whatever rounding makes of it.
     rounding = 2 * np.finfo(np.float64).eps * (np.abs(median) + moments.mean)
     return moments._replace(deviation=np.where(moments.sd <= rounding, 0, moments.deviation))

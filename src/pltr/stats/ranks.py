@@ -25,14 +25,14 @@ def mid_ranks(values: Floats) -> Floats:
     return ranks
 
 
-def _shifted(values: Array, margin: float, others: Array) -> Array:
+def shifted(values: Array, margin: float, others: Array) -> Array:
     """values − margin, where a result within rounding of one of `others` ties with it, as 0.3 − 0.1 does with 0.2."""
     if margin == 0 or not others.size:
         return values
-    shifted = values - margin
-    rounding = np.finfo(np.float64).eps * (np.abs(values) + np.abs(shifted) + abs(margin))
-    nearest = others[np.minimum(np.searchsorted(others, shifted - rounding), others.size - 1)]
-    return np.where(np.abs(nearest - shifted) <= rounding, nearest, shifted)
+    moved = values - margin
+    rounding = np.finfo(np.float64).eps * (np.abs(values) + np.abs(moved) + abs(margin))
+    nearest = others[np.minimum(np.searchsorted(others, moved - rounding), others.size - 1)]
+    return np.where(np.abs(nearest - moved) <= rounding, nearest, moved)
 
 
 def _on_grid(counts: Floats, values: Array, grid: Array) -> Floats:
@@ -48,9 +48,9 @@ def _on_grid(counts: Floats, values: Array, grid: Array) -> Floats:
 
 
 def _rank_moments(a: Histogram, b: Histogram, margin: float) -> tuple[Moments, Moments]:
-    shifted = _shifted(a.values, margin, b.values)
-    grid = np.union1d(shifted, b.values)
-    in_a, in_b = np.broadcast_arrays(_on_grid(a.counts, shifted, grid), _on_grid(b.counts, b.values, grid))
+    moved = shifted(a.values, margin, b.values)
+    grid = np.union1d(moved, b.values)
+    in_a, in_b = np.broadcast_arrays(_on_grid(a.counts, moved, grid), _on_grid(b.counts, b.values, grid))
     tied = in_a + in_b
     ranks = tied.cumsum(axis=-1)
     tied /= 2
@@ -79,7 +79,7 @@ class Rank(Comparison):
 
     def _ranks(self, margin: float) -> tuple[Moments, Moments]:
         a, b = self.samples
-        return (a.rank_moments(b) if margin == 0 else None) or _rank_moments(a.histogram(), b.histogram(), margin)
+        return a.rank_moments(b, margin) or _rank_moments(a.histogram(), b.histogram(), margin)
 
     def score(self, margin: float) -> Score:
         return _mann_whitney(*(self.ranks if margin == self.margin else self._ranks(margin)))
@@ -123,7 +123,7 @@ class SignTest(Comparison):
 
 def _above(histogram: Histogram, number: Floats, margin: float) -> Share:
     """The values above the number, a tie counting half."""
-    side = np.sign(_shifted(histogram.values, margin, np.unique(number)) - number[..., None])
+    side = np.sign(shifted(histogram.values, margin, np.unique(number)) - number[..., None])
     return Share(histogram.n, ((1 + side) / 2 * histogram.counts).sum(axis=-1))
 
 

@@ -67,7 +67,7 @@ def _index_level(frame: "pd.DataFrame", name: object) -> Column:
 
 
 def _frame_column(frame: "pd.DataFrame", position: int) -> Column:
-    return from_series(frame.iloc[:, position])
+    return from_series(frame[frame.columns[position]] if frame.columns.is_unique else frame.iloc[:, position])
 
 
 def from_series(series: "pd.Series") -> Column:

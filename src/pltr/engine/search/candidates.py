@@ -20,7 +20,7 @@ from pltr.errors import Error
 from pltr.plan.branches import Branch
 from pltr.plan.claims import tests_of
 from pltr.plan.floors import Floor
-from pltr.plan.terms import Rows, Summary, and_parts
+from pltr.plan.terms import Aggregate, Figure, Rows, Sides, Summary, Test, and_parts
 from pltr.stats.predicates import RANK
 
 Maker = Callable[[], Chunk]  # so that the threads share the work of making chunks too
@@ -34,6 +34,8 @@ class Candidates:
     def __init__(self, branch: Branch, counter: ItemCounter) -> None:
         self.branch, self.counter, self.catalogue, self.run = branch, counter, counter.catalogue, counter.run
         self.blocks = blocks_of(branch)
+        needs_histograms = any(summary.kind == "histogram" for summary in self._further_summaries())
+        counter.may_scan = not needs_histograms and self.run.settings.correction != "permutation"
         self.attribute_sets = AttributeSets(branch, counter)
         self._lattices: dict[tuple[object, ...], Lattice] = {}
         self._mined: list[tuple[Block, Lattice]] = []
@@ -47,25 +49,35 @@ class Candidates:
         """What judging a candidate takes."""
         wanted = list(summaries_in(self.branch.claim))
         for sides in dict.fromkeys(test.sides for test in tests_of(self.branch.claim)):
-            is_plain_rank = sides.predicate is RANK and sides.margin == 0
-            if (
-                is_plain_rank
-                and isinstance(sides.right, Rows)
-                and (ranks := self.counter.pooled_ranks(sides.left, sides.right))
-            ):
-                wanted = [*ranks, *(summary for summary in wanted if summary.rows not in (sides.left, sides.right))]
+            left, right = sides.left, sides.right
+            if sides.predicate.needs != "histogram" or not isinstance(right, Rows):
+                continue
+            ranks = self.counter.pooled_ranks(left, right) if sides.predicate is RANK and sides.margin == 0 else None
+            if ranks or self.counter.is_scanned(left, right):
+                wanted = [*(ranks or ()), *(summary for summary in wanted if summary.rows not in (left, right))]
         return [summary for summary in dict.fromkeys(wanted) if summary.holes]
 
     @property
     def chunk_size(self) -> int:
         """So many candidates' summaries fit in little memory."""
         sizes = [2 * CHUNK_SIZE]
-        for summary in self.summaries:
-            channels = self.counter.channels(summary)
-            sizes.append(
-                MAX_CELLS // prod(channels.shape) if channels else _GATHERED_ROWS // (len(summary.rows.table) + 1)
-            )
+        for summary in *self.summaries, *self._further_summaries():
+            channels, rows = self.counter.channels(summary), len(summary.rows.table)
+            sizes.append(MAX_CELLS // prod(channels.shape) if channels else _GATHERED_ROWS // (rows + 1))
         return max(min(sizes), 1)
+
+    def _further_summaries(self) -> Iterator[Summary]:
+        """What the figures and conditions take, beside the comparisons themselves and plain counts."""
+        branch, tests = self.branch, tests_of(self.branch.claim)
+        waiting = [branch.claim, branch.where, branch.key.term, *branch.figures.values()]
+        for term in waiting:
+            match term:
+                case Test(Sides(right=Rows())) if term in tests:
+                    pass
+                case Aggregate() | Test() | Figure("max_delta"):
+                    yield from (summary for summary in summaries_in(term) if summary.holes)
+                case _ if term.holes and not isinstance(term, Summary):
+                    waiting += term.children()
 
     def makers(self) -> Iterator[Maker]:
         if not self.attribute_sets.holes:

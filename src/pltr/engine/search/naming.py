@@ -63,7 +63,7 @@ def _figure_column(name: str, term: Term, parts: Sequence[Found], places: Ints) 
     is_integer = is_whole(term) and all(
         piece.min(initial=0) > -(2**63) and piece.max(initial=0) < 2**63 for piece in pieces
     )
-    values, start = np.empty(len(places), np.int64 if is_integer else np.result_type(*pieces[:1] or [float])), 0
+    values, start = np.empty(len(places), np.int64 if is_integer else pieces[0].dtype if pieces else float), 0
     for piece in pieces:
         values[places[start : (start := start + len(piece))]] = piece
     return as_column(term, values)

@@ -1,0 +1,80 @@
+"""Ranks and medians in a search, for a column with too many values to keep a histogram for each candidate."""
+
+from collections.abc import Callable, Hashable
+from functools import reduce
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pltr.arrays import Array, Floats
+from pltr.engine.chunks import Chunk
+from pltr.engine.kernels.order import distance_sums, rank_sums
+from pltr.engine.rows import RowEvaluator
+from pltr.engine.tally import Tally
+from pltr.engine.weights import Channels
+from pltr.plan.terms import Rows, Term
+from pltr.stats.ranks import shifted
+from pltr.stats.summaries import Frame, Moments
+from pltr.tables.relation import Relation
+
+if TYPE_CHECKING:
+    from pltr.engine.counter import ItemCounter
+
+_WORDS_AT_ONCE = 1 << 17
+
+
+class OrderedRows:
+    """A table sorted by one value, in which each side of each candidate is a row of bits."""
+
+    def __init__(self, counter: "ItemCounter", table: Relation, value: Term) -> None:
+        values = RowEvaluator(table).full(value).astype(np.float64, copy=False)
+        order = np.argsort(values)
+        self.counter, self.values = counter, values[order[: np.count_nonzero(values == values)]]
+        self.tally = Tally(table.take(order), counter.tally(table).layout, counter.run)
+        self._spans: dict[float, Array] = {}
+
+    def rank_moments(self, a: Rows, b: Rows, margin: float, chunk: Chunk) -> tuple[Moments, Moments]:
+        values = self.values
+        if margin not in self._spans:
+            moved = shifted(values, margin, values)
+            places = (
+                values.searchsorted(values, "right"),
+                values.searchsorted(moved),
+                values.searchsorted(moved, "right"),
+            )
+            self._spans[margin] = np.column_stack(places)
+        spans = self._spans[margin]
+        starts = np.append(0, np.flatnonzero(values[1:] != values[:-1]) + 1)
+        ties = np.column_stack([starts, spans[starts, 0]])[spans[starts, 0] > starts + 1]
+
+        def sums(piece: Chunk) -> Floats:
+            return rank_sums(self._bits(a, piece), self._bits(b, piece), spans, ties)
+
+        m, n, first, second, squares = self._remembered((a.holes | b.holes, (a, b, margin)), sums, chunk).T
+        return Moments.from_sums(m, first, second, 0.0), Moments.from_sums(n, -first, squares - second, 0.0)
+
+    def distances(self, rows: Rows, chunk: Chunk) -> tuple[Floats, Moments]:
+        unit = Frame.of(self.values[np.isfinite(self.values)]).unit
+
+        def sums(piece: Chunk) -> Floats:
+            return distance_sums(self._bits(rows, piece), self.values, unit)
+
+        n, first, second, origin, median = self._remembered((rows.holes, rows), sums, chunk).T
+        return median, Moments.from_sums(n, first, second, origin, unit)
+
+    def _remembered(
+        self, key: tuple[frozenset[str], Hashable], sums: Callable[[Chunk], Floats], chunk: Chunk
+    ) -> Floats:
+        if key not in chunk.memo:
+            pieces = Chunk(chunk.fillings, chunk.size).pieces(max(1, 64 * _WORDS_AT_ONCE // len(self.tally.table)))
+            chunk.memo[key] = np.concatenate(list(self.counter.run.map(sums, pieces)))
+        return chunk.memo[key]
+
+    def _bits(self, rows: Rows, chunk: Chunk) -> Array:
+        """A signed sum of rows that is 0 or 1 everywhere is their exclusive or."""
+        parts = (
+            self.tally.row_bits(self.counter.sets(name, chunk), name.channels)
+            for name, factor in self.counter.parts(rows, Channels(frozenset()))
+            if factor % 2
+        )
+        return reduce(np.bitwise_xor, parts, np.zeros((chunk.size, -(-len(self.tally.table) // 64)), np.uint64))
