@@ -26,7 +26,7 @@ METHODS = {
     "as estimated": {},
     "bitsets": {(dominance, "_SWEEP"): 1e9, (dominance, "_RERANK"): 1e9, (dominance, "JOB_TIME"): 1e4},
     "sweeps and halves": {(dominance, "_LOOK_UP"): 2e3, (dominance, "_SWEEP"): 0},
-    "halves on threads": {(dominance, "_LOOK_UP"): 1e3, (dominance, "JOB_TIME"): 1e3, (pairs, "_MANY_ROWS"): 0},
+    "halves on threads": {(dominance, "_LOOK_UP"): 1e3, (dominance, "JOB_TIME"): 1e3, (pairs, "MANY_ROWS"): 0},
 }
 
 

@@ -13,6 +13,7 @@ from pltr.engine.rows import RowEvaluator
 from pltr.engine.tally import Tally
 from pltr.engine.weights import Channels
 from pltr.plan.terms import Rows, Term
+from pltr.stats.order import rising
 from pltr.stats.ranks import shifted
 from pltr.stats.summaries import Frame, Moments
 from pltr.tables.relation import Relation
@@ -28,8 +29,8 @@ class OrderedRows:
 
     def __init__(self, counter: "ItemCounter", table: Relation, value: Term) -> None:
         values = RowEvaluator(table).full(value).astype(np.float64, copy=False)
-        order = np.argsort(values)
-        self.counter, self.values = counter, values[order[: np.count_nonzero(values == values)]]
+        order, _ = rising(values)
+        self.counter, self.values = counter, values[order]
         self.tally = Tally(table.take(order), counter.tally(table).layout, counter.run)
         self._spans: dict[float, Array] = {}
 
@@ -42,7 +43,7 @@ class OrderedRows:
                 values.searchsorted(moved),
                 values.searchsorted(moved, "right"),
             )
-            self._spans[margin] = np.column_stack(places)
+            self._spans[margin] = np.stack(places, axis=1, dtype=np.uint32, casting="unsafe")
         spans = self._spans[margin]
         starts = np.append(0, np.flatnonzero(values[1:] != values[:-1]) + 1)
         ties = np.column_stack([starts, spans[starts, 0]])[spans[starts, 0] > starts + 1]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pltr.arrays import Floats, Ints, Mask
+from pltr.stats.order import rising
 
 Ranks = NDArray[np.int32]
 
@@ -30,14 +31,8 @@ class Ranking:
     """One sort, which serves both directions."""
 
     def __init__(self, values: Floats) -> None:
-        gaps = np.isnan(values)
-        self._gaps = np.flatnonzero(gaps)
-        if len(self._gaps):
-            known = np.flatnonzero(~gaps)
-            order, self._steps = _sort(values[known])
-            self._order = known[order]
-        else:
-            self._order, self._steps = _sort(values)
+        self._gaps = np.flatnonzero(np.isnan(values))
+        self._order, self._steps = rising(values)
         self._directions: dict[bool, Direction] = {}
 
     def direction(self, falling: bool) -> Direction:
@@ -65,33 +60,3 @@ class Ranking:
         levels = np.zeros(rows, np.int32)
         levels[order] = np.maximum.accumulate(positions)
         return Direction(order, places, levels)
-
-
-def _sort(values: Floats) -> tuple[Ints, Mask]:
-    """The order of the values, and whether each in that order is less than the next.
-
-    `sort` is several times as fast as `argsort`, so each value carries its row in place of its last bits.
-    """
-    row_bits = (1 << len(values).bit_length()) - 1
-    packed = (values + 0.0).view(np.int64)  # the sum is a copy, with 0 for −0
-    packed &= ~row_bits
-    packed |= np.arange(len(values), dtype=np.int32)
-    packed.sort()
-    negative = packed[: np.searchsorted(packed, 0)]
-    negative[:] = negative[::-1]  # as integers, these sort by magnitude
-    order = packed & row_bits
-    packed ^= order
-    steps = packed[1:] != packed[:-1]
-
-    # Neighbours that agree in all the other bits need a look at their values.
-    if np.bitwise_or.reduce(values.view(np.int64)) & row_bits:  # small whole numbers lose nothing
-        doubtful = np.zeros(len(values), np.bool_)
-        doubtful[1:] = ~steps
-        doubtful[:-1] |= ~steps
-        positions = np.flatnonzero(doubtful)
-        close = values.take(order.take(positions))
-        if (close[1:] < close[:-1]).any():
-            mended = np.argsort(close)
-            order[positions], close = order[positions[mended]], close[mended]
-        steps[positions[np.flatnonzero(close[1:] != close[:-1])]] = True
-    return order, steps

@@ -12,7 +12,7 @@ from pltr.errors import Error
 from pltr.plan.terms import ALWAYS, Bucket, Field, PythonCall, RowRank, Strata, Term, fields_of
 from pltr.plan.values import View
 from pltr.run import Run
-from pltr.stats.ranks import mid_ranks
+from pltr.stats.order import mid_ranks
 from pltr.tables.column import Column, Kind
 from pltr.tables.partitioned import Partitioned
 from pltr.tables.relation import BLOCK_ROWS, LazyColumn, Relation

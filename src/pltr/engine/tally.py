@@ -229,7 +229,7 @@ class Tally:
         return bits, np.where(sets < 0, -1, slots.reshape(sets.shape)).astype(np.int32)
 
     def _by_bits(self, sets: Ints, weights: Weights) -> Floats:
-        if not self._bits_fit and len(sets) > 1 and len(np.unique(sets)) * self._words * 8 > MAX_BIT_BYTES // 8:
+        if not self._bits_fit and len(sets) > 1 and len(np.unique(sets)) * self._words * 8 > MAX_BIT_BYTES // 2:
             return np.concatenate([self._by_bits(half, weights) for half in np.array_split(sets, 2)])
         bits, slots = self._item_bits(sets)
         lanes = np.zeros((0, 1)) if weights.lanes is None else weights.lanes

@@ -1,5 +1,7 @@
 """Sorts the conditions of a search into floors, those that decide the family, and the rest."""
 
+from functools import partial, reduce
+
 from pltr.errors import Error
 from pltr.plan import attributes
 from pltr.plan.binder import Binder
@@ -137,6 +139,14 @@ def _closeness(branch: Branch, parts: list[Term], labels: dict[Term, tree.Node])
             label = show(node.operands[0]) if isinstance(node, tree.Chain) else "value"
             return next(names, label), Key(part.left, descending=part.operator.startswith(">"))
     return None
+
+
+def total_extent(branch: Branch) -> Term:
+    """What `keep closed` compares: an answer's rows, and its pairs of rows or their support."""
+    terms = extents(branch)
+    if any(hole.is_attributes for hole in branch.holes.values()):
+        terms.append(branch.figures["pairs" if isinstance(branch.rule, AttributeRule) else next(iter(branch.figures))])
+    return reduce(partial(apply, "+"), terms) if terms else Const(0)
 
 
 def extents(branch: Branch) -> list[Term]:

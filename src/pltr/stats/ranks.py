@@ -13,16 +13,7 @@ from pltr.stats.shares import wilson_bound
 from pltr.stats.summaries import Histogram, Moments, Share
 from pltr.stats.tails import Score
 
-
-def mid_ranks(values: Floats) -> Floats:
-    """Ranks from 1, with ties at their average, and NaN for NaN."""
-    order = np.argsort(values)[: np.count_nonzero(values == values)]
-    ordered = values[order]
-    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    ranks = np.full(values.size, np.nan)
-    if order.size:
-        ranks[order] = np.repeat((edges[:-1] + edges[1:] + 1) / 2, np.diff(edges))
-    return ranks
+_SMOOTH = 10**9  # with this many differences, the statistic has no steps that matter
 
 
 def shifted(values: Array, margin: float, others: Array) -> Array:
@@ -137,6 +128,20 @@ def _each(histogram: Histogram, size: int) -> Iterator[Histogram]:
         yield Histogram(histogram.values[counts > 0], counts[counts > 0][None])
 
 
+def _smooth_root(score: Callable[[float], Score], a: Array, b: Array, tail: float, sign: int) -> float | None:
+    """A few secant steps, where halving would take fifty. None if they do not come within a millionth of an error."""
+    critical, margin = -sign * special.ndtri(tail), float(a[a.size // 2] - b[b.size // 2])
+    step, excess = float(a[a.size * 51 // 100] - a[a.size // 2]), score(margin).statistic[0] - critical
+    for _ in range(12):
+        margin, before = margin + step, excess
+        excess = score(margin).statistic[0] - critical
+        if abs(excess) < 1e-6:
+            return margin
+        if not np.isfinite(step := float(step * excess / (before - excess))):
+            break
+    return None
+
+
 def _last_margin(score: Callable[[float], Score], a: Array, b: Array, tail: float, sign: int) -> float:
     """The edge of the margins at which a rank test holds. It is a difference of two values: found by halving."""
     if not (a.size and b.size):
@@ -150,6 +155,8 @@ def _last_margin(score: Callable[[float], Score], a: Array, b: Array, tail: floa
     good, bad = (low - width, high + width)[::sign]
     if not holds(good) or holds(bad):
         return sign * np.inf if holds(bad) else np.nan
+    if a.size * b.size > _SMOOTH and (root := _smooth_root(score, a, b, tail, sign)) is not None:
+        return root
     for _ in range(200):
         inside_from, inside_to = np.searchsorted(b, a - max(good, bad)), np.searchsorted(b, a - min(good, bad), "right")
         crossing = inside_to > inside_from

@@ -3,7 +3,9 @@
 import numpy as np
 
 from pltr.arrays import Array, Ints, Mask
-from pltr.engine.kernels.support import inlined, kernel, stopped
+from pltr.engine.kernels.support import inlined, kernel, prefetch, stopped
+
+_AHEAD = 12  # baskets lie far apart, so memory is asked for this many steps early
 
 
 @kernel
@@ -38,6 +40,8 @@ def recode(offsets: Ints, entries: Ints, selected: Mask, number_of: Ints, starts
     for item in range(len(starts) - 1):
         for k in range(starts[item], starts[item + 1]):
             basket = places[k]
+            prefetch(free, places[min(k + 2 * _AHEAD, len(places) - 1)])
+            prefetch(stream, free[places[min(k + _AHEAD, len(places) - 1)]])
             stream[free[basket]] = item
             free[basket] += 1
             places[k] = free[basket]
@@ -95,8 +99,9 @@ def deliver(
             if size == most:
                 continue
             n_touched = 0
-            for place in held[first : first + count]:
-                at = np.uint64(place)
+            for k in range(first, first + count):
+                at = np.uint64(held[k])
+                prefetch(stream, held[min(k + _AHEAD, first + count - 1)])
                 while stream[at] >= 0:
                     item = np.uint32(stream[at])
                     touched[n_touched] = item
@@ -124,6 +129,7 @@ def deliver(
                 held = _with_room(held, free)
                 for k in range(first, first + count):
                     at = np.uint64(held[k])
+                    prefetch(stream, held[min(k + _AHEAD, first + count - 1)])
                     while stream[at] >= 0:
                         item = np.uint32(stream[at])
                         at += np.uint64(1)

@@ -44,7 +44,7 @@ def rank_sums(a: Array, b: Array, spans: Ints, ties: Ints) -> Floats:
                 word &= word - np.uint64(1)
                 if place < done:
                     continue
-                done = spans[place, 0]
+                done = int(spans[place, 0])
                 own = 1 if done == place + 1 else _below(left, before_a, done) - seen
                 lower = _below(right, before_b, spans[place, 1])
                 t = float(_below(right, before_b, spans[place, 2]) - lower)

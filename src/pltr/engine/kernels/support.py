@@ -1,4 +1,4 @@
-"""What every kernel shares: how it is compiled, and four machine instructions."""
+"""What every kernel shares: how it is compiled, and a few machine instructions."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -46,6 +46,19 @@ def _stopped(_context: Any, flag: Any) -> Any:
     return numba.uint8(flag), generate
 
 
+def _prefetch(_context: Any, array: Any, _at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        address, word = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(8).as_pointer()), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind),
+            [address, word(0), word(3), word(1)],
+        )
+
+    return numba.void(array, numba.int64), generate
+
+
 def _add_lanes(_context: Any, target: Any, _at: Any, source: Any, _start: Any) -> Any:
     """target[at : at + 4] += source[start : start + 4] as one vector instruction, which numba does not find itself."""
 
@@ -63,6 +76,7 @@ def _add_lanes(_context: Any, target: Any, _at: Any, source: Any, _start: Any) -
 
 
 add_lanes: Callable[[Any, Any, Any, Any], None] = intrinsic(_add_lanes)
+prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 popcount: Callable[[Any], int] = intrinsic(_popcount)
 lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)
 stopped: Callable[[Any], int] = intrinsic(_stopped)

@@ -13,11 +13,12 @@ from pltr.engine.evaluation import TOLERANCE
 from pltr.engine.judge import Judge
 from pltr.engine.lattice import too_many
 from pltr.engine.search.candidates import Candidates, Maker
-from pltr.engine.search.found import TIE, Found, Ranking
+from pltr.engine.search.found import EXTENT, TIE, Found, Ranking
 from pltr.engine.search.productive import productive
 from pltr.errors import Error
 from pltr.plan.branches import Branch, Key, Search
 from pltr.plan.claims import holds_a_test
+from pltr.plan.conditions import total_extent
 from pltr.plan.terms import ALWAYS, AdjustedP, and_parts, conjoin
 from pltr.run import Run, Settings
 from pltr.stats import corrections
@@ -118,6 +119,8 @@ class Collector:
         figures = {
             name: [judge.full(judge.value(term))] for name, term in branch.figures.items() if not term.awaits_correction
         }
+        if "closed" in self.search.keep:
+            figures[EXTENT] = [judge.full(judge.number(total_extent(branch)))]
         return sifted._replace(found=Found(source, judge.chunk.bare(), figures, key, guarded))
 
     def _closest(self, source: Candidates, judge: Judge) -> Closest | None:

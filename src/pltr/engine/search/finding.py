@@ -11,7 +11,7 @@ from pltr.engine.kernels.support import telling_of_compilation
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.collecting import Collector
 from pltr.engine.search.diverse import diverse
-from pltr.engine.search.found import Found, Ranking
+from pltr.engine.search.found import EXTENT, Found, Ranking
 from pltr.engine.search.generalising import Generalisations
 from pltr.engine.search.naming import answers_relation
 from pltr.engine.search.productive import check_productive
@@ -83,7 +83,15 @@ def answers_of(collector: Collector, smallest_in_shuffles: np.ndarray | None, re
 def _kept(part: Found, keep: str) -> Found:
     if not part.chunk.fillings:
         return part
-    return part.take(np.flatnonzero(getattr(Generalisations(part.source, part.chunk), keep)()))
+    graph = Generalisations(part.source, part.chunk)
+    stays = (
+        graph.closed(part.figure(EXTENT))
+        if keep == "closed"
+        else graph.minimal()
+        if keep == "minimal"
+        else graph.maximal()
+    )
+    return part.take(np.flatnonzero(stays))
 
 
 def _first_screen(ranking: Ranking, rows: int) -> Sequence[int]:

@@ -9,6 +9,7 @@ from pltr.arrays import Array, Floats, Ints
 from pltr.engine.chunks import Chunk
 from pltr.engine.search.candidates import Candidates
 
+EXTENT = ""  # a figure that is no column
 TIE = 1e-11  # keys this close differ only in the order in which rows were summed
 
 

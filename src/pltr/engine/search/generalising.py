@@ -5,13 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
-from pltr.engine.chunks import CHUNK_SIZE, Chunk, Filling, distinct, piled, sizes_of, united
-from pltr.engine.judge import Judge
+from pltr.engine.chunks import Chunk, Filling, distinct, piled, sizes_of, united
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.productive import left_holes
 from pltr.errors import Error
-from pltr.plan import conditions
-from pltr.plan.values import AttributeRule
 
 _MAX_LINKS = 200_000_000
 
@@ -89,13 +86,7 @@ class Generalisations:
     def maximal(self) -> Mask:
         return np.equal(np.bincount(self._general, minlength=self._nodes)[: self.answers.size], 0)
 
-    def closed(self) -> Mask:
-        branch = self.candidates.branch
-        terms = conditions.extents(branch)
-        if self.candidates.attribute_sets.holes:
-            terms = [*terms, branch.figures["pairs" if isinstance(branch.rule, AttributeRule) else "value"]]
-        judges = (Judge(self.candidates.counter, piece) for piece in self.answers.pieces(CHUNK_SIZE))
-        sizes = np.concatenate([judge.full(np.asarray(sum(map(judge.number, terms)))) for judge in judges])
+    def closed(self, sizes: Floats) -> Mask:
         is_closed: Mask = self._largest(sizes, self._special, self._general) < sizes * (1 - 1e-14)
         return is_closed
 

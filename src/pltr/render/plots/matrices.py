@@ -12,7 +12,7 @@ from pltr.arrays import Floats
 from pltr.render.plots.listing import Listing
 from pltr.render.plots.sheet import BLUE, GREY, INK, PALE, Sheet, label, name_rows, rows_height
 from pltr.results.sentences import number
-from pltr.stats.ranks import mid_ranks
+from pltr.stats.order import mid_ranks
 from pltr.tables.column import Kind
 from pltr.tables.relation import Relation
 
