@@ -181,3 +181,21 @@ def test_making_the_next_job_may_use_threads_while_the_jobs_wait_for_it():
             return number
 
     assert list(run.map(job, inputs())) == [1, 2, 3]
+
+
+def test_copies_of_the_tested_column_do_not_fill_the_first_screen():
+    rng = np.random.default_rng(0)
+    R = pd.DataFrame({name: rng.normal(size=4000) for name in "abcdefgh"})
+    R["y"] = R.sum(axis=1) + rng.normal(size=4000)
+    R = R.assign(first=R.y + rng.normal(0, 0.5, 4000), second=R.y + rng.normal(0, 0.5, 4000))
+    found = pltr.evaluate("find R(?c)[y] >*mean R(not ?c)[y]", R=R)
+    shown = found.to_pandas().c[list(found.first_screen())]
+    assert "except {first, second}" in found.notes[0]
+    assert len(shown) == 20 and shown.str.contains("first|second").tolist() == [True] * 5 + [False] * 15
+
+
+def test_a_column_hole_beside_a_column_and_a_search_within_a_projection():
+    rng = np.random.default_rng(0)
+    R = pd.DataFrame({name: rng.normal(size=200) for name in "xyz"}).assign(y=lambda R: R.x + R.y)
+    assert list(pltr.evaluate("find R[x, ?v] >*correlation 0.3", R=R).to_pandas().v) == ["y"]
+    assert list(pltr.evaluate("find supp_tau([?I]) >= 0.6 in R[x, y]", R=R).to_pandas().I) == ["x, y"]

@@ -70,7 +70,7 @@ def of_table(table: Table, most_rows: int | None) -> tuple[Grid, list[str]]:
     whole = counted(len(table), "answer" if isinstance(table, Answers) else "basket" if is_baskets else "row")
     cuts = []
     if len(rows) < len(table):
-        passed = ", passing over those that mostly repeat the rows of an earlier one" * (
+        passed = ", passing over those that mostly repeat an earlier one" * (
             isinstance(table, Answers) and table.passes_over(rows)
         )
         cuts.append(f"Showing the first {len(rows):,} of {whole}{passed}; save writes them all.")

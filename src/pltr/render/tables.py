@@ -102,7 +102,7 @@ def answer_lines(answers: Answers, screen: Screen) -> list[str]:
     footer = []
     if len(rows) < len(answers):
         which = f"Showing {len(rows)} of {len(answers):,}"
-        which += ", passing over those that mostly repeat the rows of an earlier one" * answers.passes_over(rows)
+        which += ", passing over those that mostly repeat an earlier one" * answers.passes_over(rows)
         footer.append(f"{which}. Add top k for the best k, or save them all.")
     body = _answers(answers, rows, screen) if rows else []
     remarks = _remarks(footer, "dim", screen) + _remarks(answers.notes, "yellow", screen)

@@ -1,6 +1,6 @@
 """The driver of `find`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -16,6 +16,7 @@ from pltr.engine.search.generalising import Generalisations
 from pltr.engine.search.naming import answers_relation
 from pltr.engine.search.productive import check_productive
 from pltr.engine.search.remarks import remarks_on
+from pltr.engine.search.screen import first_screen
 from pltr.engine.search.shuffles import Shuffles
 from pltr.engine.summarising import Summariser
 from pltr.errors import Error
@@ -31,8 +32,6 @@ from pltr.results.table import Account, Answers
 from pltr.syntax import tree
 from pltr.syntax.printer import show
 from pltr.tables.relation import Relation
-
-_LOOKED_AT_FOR_A_SCREEN = 20_000
 
 
 def find(binder: Binder, summariser: Summariser, node: tree.Find) -> Answers:
@@ -77,7 +76,7 @@ def answers_of(collector: Collector, smallest_in_shuffles: np.ndarray | None, re
         ranking = Ranking(ranking.only(ranking.order), np.argsort(np.argsort(ranking.order)))
     relation = answers_relation(search, ranking)
     account = _account(collector, relation, total, (*remarks, *remarks_on(ranking, collector)))
-    return Answers(relation, account, None if search.top else partial(_first_screen, ranking))
+    return Answers(relation, account, None if search.top else partial(first_screen, ranking))
 
 
 def _kept(part: Found, keep: str) -> Found:
@@ -92,16 +91,6 @@ def _kept(part: Found, keep: str) -> Found:
         else graph.maximal()
     )
     return part.take(np.flatnonzero(stays))
-
-
-def _first_screen(ranking: Ranking, rows: int) -> Sequence[int]:
-    source = ranking.parts[0].source
-    tables = [hole.searched.table for hole in source.branch.holes.values()]
-    if source.attribute_sets.holes or not tables or any(table.is_partitioned for table in tables):
-        return range(rows)
-    with np.errstate(all="ignore"), telling_of_compilation(source.run.listener):
-        best = ranking._replace(order=ranking.order[:_LOOKED_AT_FOR_A_SCREEN])
-        return [int(row) for row in diverse(best, rows, within_branches=True)]
 
 
 def _account(collector: Collector, relation: Relation, total: int | None, remarks: tuple[str, ...]) -> Account:

@@ -1,7 +1,6 @@
 """What a reader of a search's answers should know beside them."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,13 +8,11 @@ import numpy as np
 from pltr.engine.search.collecting import Collector
 from pltr.engine.search.found import Ranking
 from pltr.engine.search.naming import formulas
+from pltr.engine.search.screen import Dominating, dominating
 from pltr.plan.claims import holds_a_test, tests_of
 from pltr.plan.terms import Bucket
 from pltr.results import sentences
 from pltr.syntax.printer import column, show
-
-_BEST = 20
-_DOMINATING_SHARE = 0.75
 
 
 def remarks_on(ranking: Ranking, collector: Collector) -> Iterator[str]:
@@ -25,7 +22,8 @@ def remarks_on(ranking: Ranking, collector: Collector) -> Iterator[str]:
     if not len(ranking.order):
         yield from _why_none(collector)
         return
-    yield from _dominating_column(ranking)
+    if crowd := dominating(ranking):
+        yield _advice(ranking, crowd)
     if "crude" in branch.figures:
         flips = (
             part.figure("crude")[rows] * part.figure("effect")[rows] < 0
@@ -54,25 +52,15 @@ def _why_none(collector: Collector) -> Iterator[str]:
         yield f"That does not pass the guards and the correction for {sentences.counted(collector.family, 'test')}."
 
 
-def _dominating_column(ranking: Ranking) -> Iterator[str]:
-    best = ranking.order[:_BEST]
-    uses: Counter[tuple[str, str]] = Counter()
-    for part, _, rows in ranking.by_branch(best) if len(best) >= _BEST // 2 else ():
-        catalogue = part.source.catalogue
-        for name, filling in part.chunk.take(rows).fillings.items():
-            if part.source.branch.holes[name].sources is None:
-                for number, times in Counter(filling.items[filling.items >= 0].tolist()).items():
-                    uses.update({(name, read): times for read in sorted(catalogue.item(number).columns)})
-    for (hole, name), count in uses.most_common(1):
-        if count >= _DOMINATING_SHARE * len(best):
-            written, tests = show(column(name)), tests_of(ranking.parts[0].source.branch.claim)
-            adjust = (
-                f", or adjust for it: given {_strata(ranking, name, written)}"
-                if tests and tests[0].sides.predicate.within_strata
-                else ""
-            )
-            leave_out = f"with ?{hole} except {{{written}}}"
-            yield f"{written} is in {count} of the best {len(best)}. Leave it out: {leave_out}{adjust}."
+def _advice(ranking: Ranking, crowd: Dominating) -> str:
+    names, tests = [show(column(name)) for name in crowd.columns], tests_of(ranking.parts[0].source.branch.claim)
+    subject, them = (
+        (f"{names[0]} is", "it") if len(names) == 1 else (f"{', '.join(names[:-1])} or {names[-1]} is", "them")
+    )
+    advice = f"Leave {them} out: with ?{crowd.hole} except {{{', '.join(names)}}}"
+    if tests and tests[0].sides.predicate.within_strata and len(names) == 1:
+        advice += f", or adjust for it: given {_strata(ranking, crowd.columns[0], names[0])}"
+    return f"{subject} in {crowd.answers} of the best {crowd.among}. {advice}."
 
 
 def _strata(ranking: Ranking, name: str, written: str) -> str:

@@ -1,0 +1,84 @@
+"""The first screen of a search's answers, and the columns that would crowd it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pltr.arrays import Ints, Mask
+from pltr.engine.kernels.support import telling_of_compilation
+from pltr.engine.search.diverse import diverse
+from pltr.engine.search.found import Ranking
+
+_LOOKED_AT = 20_000
+_LEADING = 5  # rows of a first screen that may all be about the dominating columns
+_MOST_COLUMNS = 3
+
+
+class Dominating(NamedTuple):
+    """Columns that a hole took by default, and that are in nearly all of the best answers."""
+
+    hole: str
+    columns: list[str]
+    answers: int
+    among: int
+
+
+def dominating(ranking: Ranking) -> Dominating | None:
+    """One column, or in a comparison a few, such as three readings of the tested value."""
+    is_comparison = bool(ranking.parts) and ranking.parts[0].source.branch.form == "comparison"
+    best = ranking.order[: 100 if is_comparison and len(ranking.order) >= 1000 else 20]
+    reads: list[set[tuple[str, str]]] = []
+    for part, _, rows in ranking.by_branch(best):
+        catalogue, holes = part.source.catalogue, part.source.branch.holes
+        events = {
+            name: filling.take(rows).items.tolist()
+            for name, filling in part.chunk.fillings.items()
+            if not holes[name].sources
+        }
+        columns = {i: catalogue.item(i).columns for each in events.values() for i in set().union(*each) - {-1}}
+        reads += [
+            {(name, c) for name, each in events.items() for i in each[row] for c in columns.get(i, ())}
+            for row in range(len(rows))
+        ]
+    chosen: list[tuple[str, str]] = []
+    while len(chosen) < (_MOST_COLUMNS if is_comparison else 1):
+        uses = Counter(use for each in reads for use in sorted(each) if use[0] == (chosen or [use])[0][0])
+        if not uses or (use := uses.most_common(1)[0])[1] < len(best) / 5:
+            break
+        chosen.append(use[0])
+        reads = [each for each in reads if use[0] not in each]
+    if len(best) < 10 or len(reads) > len(best) / 4:
+        return None
+    return Dominating(chosen[0][0], sorted(column for _, column in chosen), len(best) - len(reads), len(best))
+
+
+def first_screen(ranking: Ranking, rows: int) -> Sequence[int]:
+    source = ranking.parts[0].source
+    tables = [hole.searched.table for hole in source.branch.holes.values()]
+    if source.attribute_sets.holes or not tables or any(table.is_partitioned for table in tables):
+        return range(rows)
+
+    def varied(places: Ints) -> Ints:
+        places = places[:_LOOKED_AT]
+        return np.asarray(places[diverse(ranking._replace(order=ranking.order[places]), rows, within_branches=True)])
+
+    with np.errstate(all="ignore"), telling_of_compilation(source.run.listener):
+        shown = varied(np.arange(len(ranking.order)))
+        if source.branch.form == "comparison" and len(shown) == rows and (crowd := dominating(ranking)):
+            others = np.flatnonzero(~_reading(ranking, crowd))
+            shown = varied(np.union1d(shown[:_LEADING], others)) if len(others) >= rows else shown
+    return [int(row) for row in shown]
+
+
+def _reading(ranking: Ranking, crowd: Dominating) -> Mask:
+    """For each answer, in order, whether it has one of the columns."""
+    masks = []
+    for part in ranking.parts:
+        catalogue, filling = part.source.catalogue, part.chunk.fillings.get(crowd.hole)
+        reads = [not catalogue.item(number).columns.isdisjoint(crowd.columns) for number in range(catalogue.size)]
+        masks.append(
+            np.array([*reads, False])[filling.items].any(axis=1) if filling else np.zeros(part.chunk.size, bool)
+        )
+    return np.asarray(np.concatenate(masks)[ranking.order])
