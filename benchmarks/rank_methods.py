@@ -12,7 +12,7 @@ import tracemalloc
 import numba
 import numpy as np
 
-from pltr.engine.pairs import RankedAttributes
+from pltr.engine.pairs.ranked_attributes import RankedAttributes
 from pltr.run import Listener, Run, Settings
 
 LEAF = 32  # the trees compare so many points one by one

@@ -15,7 +15,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import pltr
-from pltr.engine import quantiles
+from pltr.engine.rows import quantiles
 from pltr.run import Listener
 from pltr.tables import partition_sources, partitioned, survey
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pltr.engine import dominance, pairs
-from pltr.engine.pairs import RankedAttributes
+from pltr.engine.pairs import dominance, ranked_attributes
+from pltr.engine.pairs.ranked_attributes import RankedAttributes
 from pltr.errors import Error
 from pltr.run import Listener, Run, Settings
 
@@ -18,15 +18,19 @@ ATTRIBUTES = 8
 # Each method is made to look cheap, so that small tables reach it.
 METHODS = {
     "numpy": {
-        (pairs, "_PLAIN_COMPARISONS"): 10**12,
-        (pairs, "_FEW_SETS"): 10**6,
-        (pairs, "_kernels_are_loaded"): lambda: False,
-        (pairs, "_PIECE"): 5000,
+        (ranked_attributes, "_PLAIN_COMPARISONS"): 10**12,
+        (ranked_attributes, "_FEW_SETS"): 10**6,
+        (ranked_attributes, "_kernels_are_loaded"): lambda: False,
+        (ranked_attributes, "_PIECE"): 5000,
     },
     "as estimated": {},
     "bitsets": {(dominance, "_SWEEP"): 1e9, (dominance, "_RERANK"): 1e9, (dominance, "JOB_TIME"): 1e4},
     "sweeps and halves": {(dominance, "_LOOK_UP"): 2e3, (dominance, "_SWEEP"): 0},
-    "halves on threads": {(dominance, "_LOOK_UP"): 1e3, (dominance, "JOB_TIME"): 1e3, (pairs, "MANY_ROWS"): 0},
+    "halves on threads": {
+        (dominance, "_LOOK_UP"): 1e3,
+        (dominance, "JOB_TIME"): 1e3,
+        (ranked_attributes, "MANY_ROWS"): 0,
+    },
 }
 
 
@@ -121,7 +125,7 @@ def test_a_long_table_agrees_with_kendalls_tau(threads):
 @pytest.mark.parametrize("count", [3, 40])
 @pytest.mark.parametrize("n", [1, 2, 33, 700])
 def test_spreads_are_the_explicit_ones(n, count, monkeypatch):
-    monkeypatch.setattr(pairs, "_PIECE", 500)
+    monkeypatch.setattr(ranked_attributes, "_PIECE", 500)
     rng = np.random.default_rng(n)
     columns, sets = table(rng, n), random_sets(rng, count)
     for rows in (None, np.arange(n) % 3 != 1):
@@ -167,7 +171,7 @@ def test_long_work_reports_progress_and_can_be_stopped(monkeypatch):
 def test_small_counts_do_not_load_numba():
     script = """
 import sys, numpy as np
-from pltr.engine.pairs import RankedAttributes
+from pltr.engine.pairs.ranked_attributes import RankedAttributes
 from pltr.run import Listener, Run, Settings
 counter = RankedAttributes(list(np.random.default_rng(0).random((2, 1600))), Run(Settings(), Listener()))
 sets = np.array([[0, 2], [0, 3], [0, -1], [2, -1]], np.int32)

@@ -10,9 +10,9 @@ import numpy as np
 
 from pltr.arrays import Floats
 from pltr.engine.chunks import NO_HOLES
-from pltr.engine.counting import Counter
+from pltr.engine.counter import Counter
 from pltr.engine.judge import Judge, summaries_in
-from pltr.engine.rows import relation_of
+from pltr.engine.rows.views import relation_of
 from pltr.errors import Error
 from pltr.plan import definitions
 from pltr.plan.binder import Binder

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pltr.engine.host import DataHost
 from pltr.engine.judge import summaries_in
-from pltr.engine.summarising import Summariser
+from pltr.engine.rows.summarising import Summariser
 from pltr.plan.binder import Binder
 from pltr.plan.claims import leaves, tests_of
 from pltr.plan.options import run_using
@@ -66,9 +66,9 @@ def _of_formula(binder: Binder, node: tree.Node) -> dict[str, Iterable[str]]:
 
 
 def _of_search(binder: Binder, node: tree.Find) -> dict[str, Iterable[str]]:
-    from pltr.engine.catalogue import Catalogue  # only a search pays for loading the kernels
-    from pltr.engine.counter import ItemCounter
+    from pltr.engine.items.catalogue import Catalogue  # only a search pays for loading the kernels
     from pltr.engine.search.candidates import Candidates
+    from pltr.engine.sums.item_counter import ItemCounter
 
     run = run_using(binder, node.options)
     search = plan_search(binder.but(host=DataHost(run)), node)

@@ -5,9 +5,9 @@ from typing import Any
 
 from pltr.engine.checking import Checker, number_of
 from pltr.engine.chunks import NO_HOLES
-from pltr.engine.counting import Counter
+from pltr.engine.counter import Counter
 from pltr.engine.judge import Judge, summaries_in
-from pltr.engine.summarising import Summariser
+from pltr.engine.rows.summarising import Summariser
 from pltr.plan.binder import Binder
 from pltr.plan.options import run_using
 from pltr.plan.terms import Rows, Term, conjoin, fixed_part, histogram, known

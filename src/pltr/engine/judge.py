@@ -8,9 +8,9 @@ import numpy as np
 
 from pltr.arrays import Array, Floats, Mask
 from pltr.engine.chunks import Chunk
-from pltr.engine.counting import Counter
+from pltr.engine.counter import Counter
 from pltr.engine.evaluation import TOLERANCE, Evaluator
-from pltr.engine.samples import Side, summaries_for
+from pltr.engine.sides import Side, summaries_for
 from pltr.errors import Error
 from pltr.plan.claims import holds_a_test, is_graded, leaves, sides_of, tests_of
 from pltr.plan.terms import (

@@ -1,6 +1,6 @@
 """`confirm`."""
 
-from pltr.engine.rows import relation_of
+from pltr.engine.rows.views import relation_of
 from pltr.plan.binder import Binder
 from pltr.plan.registry import function
 from pltr.plan.values import Value, View

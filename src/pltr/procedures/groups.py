@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pltr.arrays import Floats, Ints
-from pltr.engine.rows import RowEvaluator, as_column, looks_across_rows
+from pltr.engine.rows.evaluator import RowEvaluator, as_column
+from pltr.engine.rows.passes import looks_across_rows
 from pltr.errors import Error
 from pltr.plan import binning
 from pltr.plan.binder import Binder

@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
-from pltr.engine.summarising import Summariser
+from pltr.engine.rows.summarising import Summariser
 from pltr.errors import Error
 from pltr.plan.binder import Binder
 from pltr.plan.registry import function

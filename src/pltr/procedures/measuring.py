@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from pltr.arrays import Floats
-from pltr.engine.rows import RowEvaluator
+from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.errors import Error, nearest
 from pltr.plan import definitions
 from pltr.plan.binder import Binder

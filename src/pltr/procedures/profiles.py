@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from pltr.arrays import Floats, Ints
-from pltr.engine.rows import as_column
-from pltr.engine.summarising import Summariser
+from pltr.engine.rows.evaluator import as_column
+from pltr.engine.rows.summarising import Summariser
 from pltr.plan.terms import ALWAYS, Summary, conjoin, count, histogram
 from pltr.plan.values import View
 from pltr.procedures.groups import Groups

@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 from pltr.arrays import Floats, Ints
-from pltr.engine.rows import RowEvaluator, relation_of
+from pltr.engine.rows.evaluator import RowEvaluator
+from pltr.engine.rows.views import relation_of
 from pltr.errors import Error
 from pltr.plan.binder import Binder
 from pltr.plan.terms import Term

@@ -1,4 +1,4 @@
-"""Kernels for rank-correlated attributes. `engine/dominance.py` says what places and levels are."""
+"""Kernels for rank-correlated attributes. `engine/pairs/dominance.py` says what places and levels are."""
 
 from typing import Any
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.chunks import CHUNK_SIZE, Chunk, Filling, united
-from pltr.engine.counter import ItemCounter
 from pltr.engine.judge import Judge
-from pltr.engine.lattice import Lattice, grow
-from pltr.engine.pairs import MANY_ROWS
+from pltr.engine.pairs.ranked_attributes import MANY_ROWS
 from pltr.engine.search.blocks import Split, limits_of, whole_levels
+from pltr.engine.search.frequent import grow
+from pltr.engine.sums.item_counter import ItemCounter
+from pltr.engine.sums.lattice import Lattice
 from pltr.plan.attributes import spread_support
 from pltr.plan.branches import Branch
 from pltr.plan.terms import Apply, Compare, Const, Event, Falling, Pairs, Term

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pltr.arrays import Ints, Mask
-from pltr.engine.catalogue import Catalogue
 from pltr.engine.chunks import CHUNK_SIZE, Chunk, Filling, sizes_of
-from pltr.engine.lattice import Lattice, Level, Limits
+from pltr.engine.items.catalogue import Catalogue
+from pltr.engine.search.frequent import Limits
+from pltr.engine.sums.lattice import Lattice, Level
 from pltr.plan.branches import Branch, Hole
 from pltr.plan.floors import Floor
 

@@ -8,14 +8,16 @@ import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.chunks import CHUNK_SIZE, NO_HOLES, Chunk, Filling, batched
-from pltr.engine.counter import MAX_CELLS, ItemCounter, Sums, events_key, remember
 from pltr.engine.judge import summaries_in
-from pltr.engine.lattice import Lattice, Level, delivered, grow, is_sparse, too_many
-from pltr.engine.monomials import Monomial
 from pltr.engine.search.attribute_sets import AttributeSets
 from pltr.engine.search.blocks import Block, Split, are_alike, blocks_of, fitting, limits_of, whole_levels
+from pltr.engine.search.frequent import delivered, grow, is_sparse
 from pltr.engine.search.joining import Join, in_first_order
-from pltr.engine.weights import Channels
+from pltr.engine.search.limits import too_many
+from pltr.engine.sums.item_counter import MAX_CELLS, ItemCounter, Sums, events_key, remember
+from pltr.engine.sums.lattice import Lattice, Level
+from pltr.engine.sums.monomials import Monomial
+from pltr.engine.sums.weights import Channels
 from pltr.errors import Error
 from pltr.plan.branches import Branch
 from pltr.plan.claims import tests_of

@@ -11,10 +11,10 @@ from pltr.arrays import Floats, Mask
 from pltr.engine.chunks import CHUNK_SIZE, Chunk
 from pltr.engine.evaluation import TOLERANCE
 from pltr.engine.judge import Judge
-from pltr.engine.lattice import too_many
 from pltr.engine.search.candidates import Candidates, Maker
 from pltr.engine.search.found import EXTENT, TIE, Found, Ranking
-from pltr.engine.search.productive import productive
+from pltr.engine.search.keep.productive import productive
+from pltr.engine.search.limits import too_many
 from pltr.errors import Error
 from pltr.plan.branches import Branch, Key, Search
 from pltr.plan.claims import holds_a_test

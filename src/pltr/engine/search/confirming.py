@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from pltr.engine.catalogue import Catalogue
 from pltr.engine.chunks import CHUNK_SIZE, Chunk, Filling, united
-from pltr.engine.counter import ItemCounter
+from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.kernels.support import telling_of_compilation
+from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.collecting import Collector
 from pltr.engine.search.finding import answers_of, find
-from pltr.engine.summarising import Summariser
+from pltr.engine.sums.item_counter import ItemCounter
 from pltr.errors import Error
 from pltr.plan.binder import Binder
 from pltr.plan.branches import Branch, Search

@@ -5,20 +5,20 @@ from functools import partial
 
 import numpy as np
 
-from pltr.engine.catalogue import Catalogue
-from pltr.engine.counter import ItemCounter
+from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.kernels.support import telling_of_compilation
+from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.collecting import Collector
-from pltr.engine.search.diverse import diverse
 from pltr.engine.search.found import EXTENT, Found, Ranking
-from pltr.engine.search.generalising import Generalisations
+from pltr.engine.search.keep.diverse import diverse
+from pltr.engine.search.keep.generalising import Generalisations
+from pltr.engine.search.keep.productive import check_productive
 from pltr.engine.search.naming import answers_relation
-from pltr.engine.search.productive import check_productive
 from pltr.engine.search.remarks import remarks_on
 from pltr.engine.search.screen import first_screen
 from pltr.engine.search.shuffles import Shuffles
-from pltr.engine.summarising import Summariser
+from pltr.engine.sums.item_counter import ItemCounter
 from pltr.errors import Error
 from pltr.plan.binder import Binder
 from pltr.plan.branches import Branch, Search

@@ -6,8 +6,8 @@ from itertools import permutations, product
 import numpy as np
 
 from pltr.arrays import Ints, Mask
-from pltr.engine.catalogue import Catalogue
 from pltr.engine.chunks import CHUNK_SIZE, Chunk, Filling, distinct, piled
+from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.search.blocks import fitting
 from pltr.plan.branches import Branch
 

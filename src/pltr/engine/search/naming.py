@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pltr.arrays import Ints
-from pltr.engine.catalogue import Catalogue
 from pltr.engine.chunks import Chunk, Filling, distinct, sizes_of, united
-from pltr.engine.rows import as_column
+from pltr.engine.items.catalogue import Catalogue
+from pltr.engine.rows.evaluator import as_column
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.found import Found, Ranking
 from pltr.plan.branches import Search

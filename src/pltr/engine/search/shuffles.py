@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from pltr.arrays import Floats, Ints
-from pltr.engine.catalogue import Catalogue
 from pltr.engine.chunks import CHUNK_SIZE, Chunk
-from pltr.engine.counter import ItemCounter, Sums, in_prefix_order
+from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.judge import Judge
-from pltr.engine.rows import RowEvaluator
+from pltr.engine.rows.evaluator import RowEvaluator
+from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.candidates import Candidates
-from pltr.engine.summarising import Summariser
-from pltr.engine.weights import Channels, Weights, padded
+from pltr.engine.sums.item_counter import ItemCounter, Sums, in_prefix_order
+from pltr.engine.sums.weights import Channels, Weights, padded
 from pltr.errors import Error
 from pltr.plan.binder import Binder
 from pltr.plan.branches import Branch, Search

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import PercentFormatter
 
 from pltr.arrays import Floats, Mask
-from pltr.engine.rows import RowEvaluator
+from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.plan.terms import Falling, Pairs
 from pltr.render.plots import NoPicture
 from pltr.render.plots.attributes import Attributes

@@ -7,7 +7,7 @@ import numpy as np
 from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.chunks import Chunk, Filling, distinct, piled, sizes_of, united
 from pltr.engine.search.candidates import Candidates
-from pltr.engine.search.productive import left_holes
+from pltr.engine.search.keep.productive import left_holes
 from pltr.errors import Error
 
 _MAX_LINKS = 200_000_000

@@ -9,9 +9,9 @@ import numpy as np
 from pltr.arrays import Array, Floats
 from pltr.engine.chunks import Chunk
 from pltr.engine.kernels.order import distance_sums, rank_sums
-from pltr.engine.rows import RowEvaluator
-from pltr.engine.tally import Tally
-from pltr.engine.weights import Channels
+from pltr.engine.rows.evaluator import RowEvaluator
+from pltr.engine.sums.tally import Tally
+from pltr.engine.sums.weights import Channels
 from pltr.plan.terms import Rows, Term
 from pltr.stats.order import rising
 from pltr.stats.ranks import shifted
@@ -19,7 +19,7 @@ from pltr.stats.summaries import Frame, Moments
 from pltr.tables.relation import Relation
 
 if TYPE_CHECKING:
-    from pltr.engine.counter import ItemCounter
+    from pltr.engine.sums.item_counter import ItemCounter
 
 _WORDS_AT_ONCE = 1 << 17
 

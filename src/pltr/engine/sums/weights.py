@@ -7,7 +7,8 @@ import numpy as np
 
 from pltr.arrays import Array, Floats, Ints, Mask
 from pltr.engine.kernels.support import LANES
-from pltr.engine.rows import RowEvaluator, fill_rows
+from pltr.engine.rows.evaluator import RowEvaluator
+from pltr.engine.rows.passes import fill_rows
 from pltr.plan.terms import And, Strata, Term, Terms
 from pltr.run import Run
 from pltr.tables.relation import Relation

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pltr.arrays import Array, Mask
-from pltr.engine.rows import RowEvaluator, fold_rows, map_rows
+from pltr.engine.rows.evaluator import RowEvaluator
+from pltr.engine.rows.passes import fold_rows, map_rows
 from pltr.plan.terms import Summary, Term
 from pltr.run import Run
 from pltr.stats.summaries import Histogram

@@ -9,8 +9,8 @@ import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.chunks import Chunk, distinct
-from pltr.engine.pairs import RankedAttributes
-from pltr.engine.rows import RowEvaluator
+from pltr.engine.pairs.ranked_attributes import RankedAttributes
+from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.plan.terms import ALWAYS, Event, Falling, Pairs, Term, Terms, conjoin, filled, known
 from pltr.run import Run
 from pltr.tables.relation import Relation

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from pltr.arrays import Array, Floats, Ints, Mask
-from pltr.engine.catalogue import Layout
 from pltr.engine.chunks import distinct
+from pltr.engine.items.catalogue import Layout
 from pltr.engine.kernels.baskets import set_bits
 from pltr.engine.kernels.cubes import fill_cubes, read_cubes
 from pltr.engine.kernels.sums import bit_sums, slice_sums
 from pltr.engine.kernels.support import LANES
-from pltr.engine.rows import RowEvaluator, fill_rows
-from pltr.engine.weights import Channels, Weights, packed, padded
+from pltr.engine.rows.evaluator import RowEvaluator
+from pltr.engine.rows.passes import fill_rows
+from pltr.engine.sums.weights import Channels, Weights, packed, padded
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
 from pltr.tables.relation import Relation

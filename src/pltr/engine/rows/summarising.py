@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pltr.arrays import Array
-from pltr.engine.quantiles import histograms
-from pltr.engine.rows import RowEvaluator, map_rows
+from pltr.engine.rows.evaluator import RowEvaluator
+from pltr.engine.rows.passes import map_rows
+from pltr.engine.rows.quantiles import histograms
 from pltr.errors import Error
 from pltr.plan.terms import And, Known, Rows, Strata, Summary, SummaryKind, Term, Terms, and_parts, apply, fields_of
 from pltr.run import Run

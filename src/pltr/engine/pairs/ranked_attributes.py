@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pltr.arrays import Array, Floats, Ints, Mask
-from pltr.engine.ranks import Direction, Ranking, Ranks
+from pltr.engine.pairs.ranking import Direction, Ranking, Ranks
 from pltr.run import Run
 
 if TYPE_CHECKING:
-    from pltr.engine.dominance import Job
+    from pltr.engine.pairs.dominance import Job
 
 _FEW_SETS = 4  # more than these make a search, which is better off with the kernels
 _PLAIN_COMPARISONS = 100_000_000  # what numpy may do for one table, in a small part of the time that numba loads in
@@ -124,7 +124,7 @@ class RankedAttributes:
         return sum(int(np.count_nonzero(reduce(np.logical_and, strip))) for strip in strips)
 
     def _jobs(self, sets: Ranks, sizes: Ints, first: Mask | None, second: Mask | None) -> Iterator["Job"]:
-        from pltr.engine.dominance import by_lead, chosen, jobs
+        from pltr.engine.pairs.dominance import by_lead, chosen, jobs
 
         for size in np.unique(sizes):
             where = np.flatnonzero(sizes == size)
@@ -148,7 +148,7 @@ def _distinct(sets: Ints) -> tuple[Ranks, Ints]:
 
 
 def _kernels_are_loaded() -> bool:
-    return "pltr.engine.dominance" in sys.modules
+    return "pltr.engine.pairs.dominance" in sys.modules
 
 
 def _within(values: Array, rows: Mask | None) -> Array:

@@ -1,17 +1,16 @@
 """The items that one entry of `from {...}` gives."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import combinations
 from math import comb
-from typing import NamedTuple
 
 import numpy as np
 
+from pltr.engine.items.item import Facet, Item, condition_facet
 from pltr.errors import Error
 from pltr.plan import binning, operators
 from pltr.plan.binder import Binder, Findings
-from pltr.plan.terms import Bucket, Choice, Const, Falling, Member, Or, Term, apply, known
+from pltr.plan.terms import Bucket, Falling, Member, Term, apply
 from pltr.plan.values import View
 from pltr.stats.summaries import Histogram
 from pltr.syntax import tree
@@ -20,34 +19,6 @@ from pltr.tables.column import Kind
 
 MAX_SUBSETS = 10_000
 FEW_VALUES = 5
-
-
-class Facet(NamedTuple):
-    """A term that puts each row at a level, from 0. Where the rows' items are known, it is below `known_levels`."""
-
-    term: Term
-    levels: int
-    known_levels: int
-
-
-@dataclass(frozen=True)
-class Item:
-    """A condition that is true at a range of a facet's levels, or else an attribute in one direction."""
-
-    node: tree.Node
-    columns: frozenset[str] = field(compare=False)
-    facet: Facet | None = field(default=None, compare=False)
-    first: int = field(default=0, compare=False)
-    last: int = field(default=0, compare=False)
-    covers: tuple[tree.Node, frozenset[int]] | None = field(default=None, compare=False)  # which values of what
-    attribute: Term | None = None
-
-
-def condition_facet(condition: Term) -> Facet:
-    if not any(isinstance(node, Or) for node in condition.walk()):
-        return Facet(condition, 2, 2)
-    # `a or b` can be true while a part of it is unknown; such rows get a level of their own.
-    return Facet(Choice(condition, Choice(known(condition), Const(1), Const(2)), Const(0)), 3, 2)
 
 
 class Source:

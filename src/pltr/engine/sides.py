@@ -8,7 +8,7 @@ import numpy as np
 
 from pltr.arrays import Array, Floats
 from pltr.engine.chunks import Chunk
-from pltr.engine.counting import Counter, whole_rows
+from pltr.engine.counter import Counter, whole_rows
 from pltr.errors import Error
 from pltr.plan.terms import Rows, Summary, SummaryKind, conjoin
 from pltr.stats.comparison import Sample

@@ -8,11 +8,11 @@ from functools import partial, reduce
 import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
-from pltr.engine.catalogue import Layout
 from pltr.engine.chunks import distinct, piled
-from pltr.engine.rows import fold_rows, looks_across_rows
-from pltr.engine.tally import Tally
-from pltr.engine.weights import Channels
+from pltr.engine.items.catalogue import Layout
+from pltr.engine.rows.passes import fold_rows, looks_across_rows
+from pltr.engine.sums.tally import Tally
+from pltr.engine.sums.weights import Channels
 from pltr.plan.terms import And, Apply, Bucket, Compare, Const, Field, Member, Not, Term, fields_of
 from pltr.run import Listener, Run, Settings
 from pltr.tables.partitioned import Partitioned

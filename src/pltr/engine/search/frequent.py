@@ -1,37 +1,23 @@
-"""Frequent item sets: grown level by level, or depth first in sparse baskets, and kept as a prefix tree."""
+"""Finds the frequent item sets: level by level, or depth first in sparse baskets."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
-from pltr.engine.catalogue import Catalogue
-from pltr.engine.chunks import Events, piled
-from pltr.engine.kernels import baskets, itemsets
-from pltr.engine.tally import Tally
-from pltr.engine.weights import Channels
-from pltr.errors import Error
+from pltr.engine.items.catalogue import Catalogue
+from pltr.engine.kernels import baskets
+from pltr.engine.search.limits import too_many
+from pltr.engine.sums.lattice import MAX_LATTICE_CELLS, Level, check_lattice_size
+from pltr.engine.sums.tally import Tally
+from pltr.engine.sums.weights import Channels
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
 
-MAX_LATTICE_CELLS = 400_000_000
 _SPARSE_SHARE = 1 / 50  # items rarer than this on average are quicker to deliver than to intersect
 _SAMPLE = 4000
-
-
-class Level(NamedTuple):
-    """Frequent sets of one size, in order. `parents` are their prefixes' positions in the level before."""
-
-    sets: Ints
-    parents: Ints
-    sums: Floats
-
-    @staticmethod
-    def joined(parts: Sequence["Level"]) -> "Level":
-        return parts[0] if len(parts) == 1 else Level(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Limits(NamedTuple):
@@ -43,18 +29,6 @@ class Limits(NamedTuple):
 
 
 Counting = Callable[[Ints], tuple[Mask, Floats]]  # which sets are frequent, and the sums of all
-
-
-def too_many(run: Run, size: str) -> Error:
-    hint = "raise the support, lower a size, list fewer columns in from, or raise max_candidates"
-    return Error(f"this search has {size} candidates, above max_candidates = {run.settings.max_candidates:,}", hint)
-
-
-def _check_size(sets: int, width: int) -> None:
-    if sets * (width + 4) > MAX_LATTICE_CELLS:
-        raise Error(
-            f"more than {sets:,} item sets reach the floor, too many to hold", "raise the support or lower a size"
-        )
 
 
 def grow(
@@ -103,7 +77,7 @@ def grow(
             found += len(part.sets)
             if size < limits.most:
                 parts.append(part)
-                _check_size(found, size)
+                check_lattice_size(found, size)
             yield part
         if parts:
             level = Level.joined(parts)
@@ -147,7 +121,7 @@ def delivered(tally: Tally, limits: Limits, channels: Channels, floor: int, run:
     for part in run.map(mine, pieces, interruptible=True):
         parts.append(part.reshape(-1, 3))
         run.progress("frequent sets", len(parts), len(pieces))
-        _check_size(sum(map(len, parts)), min(limits.most, 12))
+        check_lattice_size(sum(map(len, parts)), min(limits.most, 12))
     size, last, count = np.concatenate(parts).T
     levels: list[Level] = []
     sets, above = np.zeros((1, 0), np.int32), np.zeros(1, np.intp)
@@ -158,39 +132,3 @@ def delivered(tally: Tally, limits: Limits, channels: Channels, floor: int, run:
         levels.append(Level(sets, parents, count[rows, None, None].astype(np.float64)))
         above = rows
     return levels
-
-
-class Lattice(Events):
-    """All the frequent sets, numbered level by level. Set 0 is the empty one."""
-
-    def __init__(self, levels: Sequence[Level]) -> None:
-        _check_size(sum(len(level.sets) for level in levels), len(levels))
-        super().__init__(piled([np.full((1, 1), -1), *(level.sets for level in levels)]), reused=True)
-        self.starts = np.cumsum([0, 1, *(len(level.sets) for level in levels)]).tolist()
-        parents = [start + level.parents for start, level in zip(self.starts, levels, strict=False)]
-        self._parent = np.concatenate([[0], *parents], dtype=np.int32, casting="unsafe")
-        self._last = np.concatenate([[-1], *(level.sets[:, -1] for level in levels)], dtype=np.int32, casting="unsafe")
-        children = np.bincount(self._parent[1:], minlength=len(self._last))
-        self._first_child = np.append(1, 1 + children.cumsum()).astype(np.int32)
-
-    @property
-    def depth(self) -> int:
-        return len(self.starts) - 2
-
-    def find(self, sets: Ints) -> Ints:
-        return itemsets.find(self._first_child, self._last, sets)
-
-    @cached_property
-    def links(self) -> tuple[Ints, Ints]:
-        """For each set and position, the set without that item; and for each item, its own set."""
-        links = np.empty(self.items.shape, np.int32)
-        for size in range(1, self.depth + 1):
-            start, end = self.starts[size : size + 2]
-            itemsets.link(self._first_child, self._last, self._parent, size, start, end, links)
-        singles = np.zeros(self._last.max() + 1, np.int32)
-        singles[self._last[1 : self.starts[2]]] = np.arange(1, self.starts[2])
-        return links, singles
-
-    def subsets(self, size: int, start: int, end: int, patterns: Ints) -> Ints:
-        """For each of these sets, then for each pattern, the set of the items at the pattern's bits."""
-        return itemsets.subsets(*self.links, self.items, size, start, end, patterns)

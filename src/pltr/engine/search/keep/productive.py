@@ -8,9 +8,9 @@ import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.chunks import CHUNK_SIZE, Chunk, Filling, distinct, sizes_of, united
-from pltr.engine.counter import Sums
 from pltr.engine.evaluation import TOLERANCE
 from pltr.engine.judge import Judge
+from pltr.engine.sums.item_counter import Sums
 from pltr.errors import Error
 from pltr.plan.branches import Branch
 from pltr.plan.claims import sides_of, tests_of

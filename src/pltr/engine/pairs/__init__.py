@@ -1,0 +1,1 @@
+"""Counts of pairs of rows, for rank-correlated attributes."""

@@ -1,0 +1,1 @@
+"""Terms and summaries without holes, straight from the rows."""

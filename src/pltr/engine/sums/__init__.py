@@ -1,0 +1,1 @@
+"""Sums over the rows of item sets, for many candidates at once."""
