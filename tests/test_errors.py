@@ -138,3 +138,9 @@ def test_an_error_reads_whole_and_crosses_processes():
     with pytest.raises(pltr.Error) as caught:
         pltr.evaluate("1\nR[agee]", R=R)
     assert str(pickle.loads(pickle.dumps(caught.value))) == "line 2: R has no column agee (did you mean age?)"
+
+
+def test_a_file_with_only_a_header_is_named_as_the_cause(tmp_path):
+    (tmp_path / "empty.csv").write_text("sex,bp\n")
+    with pytest.raises(pltr.Error, match="R has no rows"):
+        pltr.Session(files=tmp_path).evaluate('load R from "empty.csv"\nrows(R(sex = "male"))')

@@ -27,8 +27,9 @@ from pltr.plan.terms import (
 )
 from pltr.plan.values import Collection, View, described
 from pltr.syntax import tree
-from pltr.syntax.printer import quote, show
+from pltr.syntax.printer import show
 from pltr.tables.column import DATE, ColumnType, Kind
+from pltr.words import quote
 
 if TYPE_CHECKING:
     from pltr.plan.binder import Binder
@@ -178,6 +179,8 @@ def _compare_with_text(binder: "Binder", operator: str, term: Term, label: str, 
 
 def _codes(binder: "Binder", term: Term, label: str, text: str) -> tuple[int, ...]:
     kind, labels = term.type.kind, term.type.labels
+    if kind is Kind.NUMBER and binder.rows and not len(binder.rows.table):
+        raise Error(f"{binder.rows.name} has no rows, so {label} holds no text", "its file may hold only the header")
     if kind is Kind.NUMBER:
         raise Error(f"{label} is a number, and {quote(text)} is a text", "write a number without quotes")
     if kind is Kind.BOOLEAN:
