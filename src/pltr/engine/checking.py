@@ -34,8 +34,7 @@ from pltr.plan.terms import (
     histogram,
     is_whole,
 )
-from pltr.plan.values import CELLS, AttributeRule, Fourfold, Value, View, described
-from pltr.results import sentences
+from pltr.plan.values import CELLS, AttributeRule, AttributeSet, Fourfold, Value, View, described
 from pltr.results.rule import RankRule, Rule
 from pltr.results.table import Table
 from pltr.results.verdict import Contrast, Instance, Verdict
@@ -43,6 +42,7 @@ from pltr.stats.summaries import Histogram
 from pltr.syntax import tree
 from pltr.syntax.printer import Level, show
 from pltr.tables.column import Kind
+from pltr.words import counted
 
 MAIN_MEASURES = (
     *("support", "confidence", "lift", "leverage", "conviction"),
@@ -80,7 +80,7 @@ class Checker:
             case Term():
                 self._count(value, *self.binder.found.left_out)
                 return self._verdict(node, value) if value.type.kind is Kind.BOOLEAN else self._plain(value)
-        hint = "measure it, as in supp_tau([a, b])" if isinstance(node, tree.Attributes) else "name it with let"
+        hint = "measure it, as in supp_tau([a, b])" if isinstance(value, AttributeSet) else "name it with let"
         raise Error(f"{described(value)} has no value to show", hint, node.span)
 
     def _count(self, *terms: Term) -> None:
@@ -96,7 +96,7 @@ class Checker:
     def _plain(self, term: Term) -> Any:
         value = self.number(term)
         if dropped := self._left_out():
-            self.counter.run.listener.note(f"{sentences.counted(dropped, 'row')} left out for gaps.")
+            self.counter.run.listener.note(f"{counted(dropped, 'row')} left out for gaps.")
         if term.type.kind is Kind.NUMBER or value != value:
             return value
         if term.type.kind is Kind.DATE:

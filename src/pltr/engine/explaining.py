@@ -14,11 +14,11 @@ from pltr.plan.terms import Dependence, Known, Pairs, Rows, Summary, Term, Test,
 from pltr.plan.values import Association, AttributeRule, Fourfold, View, described
 from pltr.plan.wording import spoken
 from pltr.results.result import Text
-from pltr.results.sentences import counted
 from pltr.syntax import tree
 from pltr.syntax.printer import show
 from pltr.tables.partitioned import Partitioned
 from pltr.tables.relation import Relation
+from pltr.words import counted
 
 if TYPE_CHECKING:
     from pltr.engine.search.candidates import Candidates

@@ -1,5 +1,6 @@
 """What a name means: a parameter, a column, a figure, a value or a measure."""
 
+import re
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,8 @@ from pltr.plan.scope import Deferred, Stored, library
 from pltr.plan.terms import ALWAYS, GAP, NEVER, Term
 from pltr.plan.values import CELLS, Fourfold, Value, View
 from pltr.syntax import tree
-from pltr.syntax.printer import column, quote, show
+from pltr.syntax.printer import column, show
+from pltr.words import quote
 
 if TYPE_CHECKING:
     from pltr.plan.binder import Binder
@@ -96,9 +98,18 @@ def unknown_column(view: View, name: str, binder: "Binder") -> Error:
         return Error(message, f"[...] has dropped it; select the rows first, as in {view.name}(...)[...]")
     if name.lower() in ("na", "nan", "null", "none"):
         return Error(message, "for gaps, write is missing")
+    if holders := _with_the_word(name, columns):
+        return Error(message, f"did you mean {' or '.join(show(column(other)) for other in holders)}?")
     if match := nearest(name, [*columns, *binder.locals, *binder.scope.values]):
         return Error(message, f"did you mean {show(column(match))}?")
     return Error(message, suggest(name, [show(column(other)) for other in islice(columns, 13)], "columns"))
+
+
+def _with_the_word(word: str, columns: list[str]) -> list[str]:
+    """The first few such as `whole milk` for milk, unless the word looks like a slip of the finger."""
+    if nearest(word, columns, 0.8):
+        return []
+    return list(islice((name for name in columns if word.casefold() in re.split(r"[\W_]+", name.casefold())), 5))
 
 
 def unquoted_category(term: Term, name: str) -> Error | None:

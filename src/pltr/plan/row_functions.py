@@ -9,8 +9,9 @@ from pltr.plan.registry import function
 from pltr.plan.terms import GAP, Choice, Const, Member, Recode, RowRank, Term, apply, conjoin, disjoin
 from pltr.plan.values import Fourfold, Value, described
 from pltr.syntax import tree
-from pltr.syntax.printer import quote, show
+from pltr.syntax.printer import show
 from pltr.tables.column import ColumnType, Kind
+from pltr.words import quote
 
 if TYPE_CHECKING:
     from pltr.plan.binder import Binder

@@ -10,11 +10,12 @@ from pltr.plan.values import CELLS, Value, View
 from pltr.procedures import ranking
 from pltr.procedures.measuring import cells_of, known_measures, measure_values, named_measures
 from pltr.procedures.views import answer, row_numbers, source, taken, with_figures
-from pltr.results.sentences import counted, number
+from pltr.results.sentences import number
 from pltr.syntax import tree
-from pltr.syntax.printer import quote, show
+from pltr.syntax.printer import show
 from pltr.tables.column import Column, Kind
 from pltr.tables.relation import Relation
+from pltr.words import counted, quote
 
 _METHODS = {"disjoint": ranking.pick_disjoint, "random": ranking.pick_random}
 _RULES = "(find ?z => bp > 140 with ?z from {age, bmi, smoker})"

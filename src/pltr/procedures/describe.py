@@ -13,13 +13,14 @@ from pltr.plan.values import View
 from pltr.procedures.groups import Groups, groups_of, reading_order
 from pltr.procedures.profiles import CountedProfiles, Ends, Profiles
 from pltr.procedures.views import gathered
-from pltr.results.sentences import counted, number
+from pltr.results.sentences import number
 from pltr.results.table import Table
 from pltr.stats.summaries import Moments
 from pltr.syntax import tree
 from pltr.tables.baskets import Baskets
 from pltr.tables.column import Column, Kind
 from pltr.tables.relation import Relation
+from pltr.words import counted
 
 MAX_LEVELS = 20  # a column with more shows only its commonest
 COMMONEST = 10
@@ -35,13 +36,14 @@ class _Entry(NamedTuple):
 
 
 def describe(binder: Binder, view: View, by: tree.Nodes) -> Table:
-    view = gathered(binder, view)
+    names = None if view.open else view.names
+    view = gathered(binder, _with_dropped_columns(view) if by else view)
     table, groups = view.table, groups_of(binder, view, by)
     profiles = (CountedProfiles if table.is_partitioned else Profiles)(view, groups, binder.host.run)
     sizes = profiles.sizes
     entries = [_Entry("(rows)", None, 0, ("", [f"{size:,}" for size in sizes]))]
     notes = ["Numbers show their range and mean (SD), dates their median, and levels their count (% of known values)."]
-    for name in table.hidden if isinstance(table, Baskets) else table.names:
+    for name in names or (table.hidden if isinstance(table, Baskets) else table.names):
         binder.host.run.check()
         if name not in groups.columns:
             kind, gaps = table.type(name).kind, table.n_gaps(name)
@@ -61,6 +63,15 @@ def describe(binder: Binder, view: View, by: tree.Nodes) -> Table:
     for i, title in enumerate(["all", *groups.titles]):
         columns[f"({title})" if title in columns else title] = Column.of([entry.line[1][i] or "" for entry in entries])
     return Table(Relation.of(columns), notes, whole=True)
+
+
+def _with_dropped_columns(view: View) -> View:
+    """So that `R[age, bp] by sex` finds sex, as `given` would."""
+    if view.open or view.origin is None:
+        return view
+    origin = view.origin
+    own = {name: origin.term(name) for name in (*origin.names, *origin.table.hidden) if name in origin}
+    return view.changed(computed={**own, **view.added, **view.computed})
 
 
 def _lines(name: str, profiles: Profiles) -> Iterator[Line]:

@@ -9,7 +9,8 @@ from pltr.render.topics import CLAUSES, NOTATION, SETTINGS, STATEMENTS, Topic
 from pltr.results.result import Text
 from pltr.run import Settings
 from pltr.syntax.printer import column, show
-from pltr.tables.report import counted, listed
+from pltr.tables.report import listed
+from pltr.words import counted
 
 _INTRODUCTION = """\
 A formula is a claim about a table, and a formula with ?holes is a search for every claim of that shape.

@@ -15,9 +15,10 @@ from pltr.render.verdicts import verdict_figures
 from pltr.results.picture import Picture
 from pltr.results.result import Text
 from pltr.results.rule import RankRule, Rule
-from pltr.results.sentences import counted, number
+from pltr.results.sentences import number
 from pltr.results.table import Answers, Table
 from pltr.results.verdict import Verdict
+from pltr.words import counted
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,8 @@ def _sides(verdict: Verdict) -> list[Grid]:
             for side, column, place in zip(("left", "right"), columns, places, strict=True)
             if column
         ]
-        return [Grid.of(["side", "rows", verdict.contrast.predicate.name], rows)]
+        title = "adjusted " * bool(verdict.contrast.wording.given) + verdict.contrast.predicate.name
+        return [Grid.of(["side", "rows", title], rows)]
     rows = [
         [
             part.formula,

@@ -9,11 +9,11 @@ import numpy as np
 from pltr.render.cells import column_cells
 from pltr.render.screen import Screen
 from pltr.render.tables import HEAD, SHORT_TABLE
-from pltr.results.sentences import counted
 from pltr.results.table import Answers, Table
 from pltr.tables.baskets import Baskets
 from pltr.tables.column import Column, Kind
 from pltr.tables.relation import Relation
+from pltr.words import counted
 
 MOST_COLUMNS, MOST_CELLS = 100, 20_000
 _LONGEST_UNWRAPPED = 30

@@ -10,15 +10,16 @@ from pltr.render.cells import column_cells
 from pltr.render.grid import GAP, Strip, blocks, fits, grid, grid_rows
 from pltr.render.screen import Screen
 from pltr.render.verdicts import joined
-from pltr.results.sentences import counted
 from pltr.results.table import Answers, Table
 from pltr.tables.baskets import Baskets
 from pltr.tables.column import Kind
 from pltr.tables.relation import Relation
 from pltr.tables.report import listed
+from pltr.words import counted
 
 SHORT_TABLE, HEAD = 40, 10  # a table of more rows than the first shows only the second
 _LONGEST_DATUM = 300  # characters; a formula is never cut
+_SAVED_WITH_ANSWERS = ["formula", "search"]
 _MOST_BLOCKS = 2  # of a table of data; the columns beyond are only named
 
 
@@ -38,7 +39,8 @@ def table_lines(table: Table, screen: Screen) -> list[str]:
 
 def _columns(table: Table, head: Relation, screen: Screen) -> tuple[list[str], list[str]]:
     """The lines, and the columns that found no room in them."""
-    names = head.names
+    unseen = _SAVED_WITH_ANSWERS if _is_saved_search(head) else []
+    names = [name for name in head.names if name not in unseen]
     is_computed = table.whole or bool(table.relation.figures) or "formula" in head
     strips = _strips(head, names, table.relation.figures, "" if table.whole else "NA", screen)
     if not is_computed:
@@ -49,7 +51,12 @@ def _columns(table: Table, head: Relation, screen: Screen) -> tuple[list[str], l
     first = next(blocks([], every, screen.width))
     return joined(
         [grid(first, screen) if first else [], *_continued(_keys(first, screen), every[len(first) :], screen)]
-    ), []
+    ), unseen
+
+
+def _is_saved_search(head: Relation) -> bool:
+    is_shaped_so = len(head.names) > 3 and head.names[-2:] == _SAVED_WITH_ANSWERS
+    return is_shaped_so and all(str(text).startswith("find ") for text in head.column("search").to_list())
 
 
 def _keys(strips: list[Strip], screen: Screen) -> list[Strip]:

@@ -8,9 +8,10 @@ from pltr.render.grid import Strip, grid, labelled
 from pltr.render.screen import Screen, cells, padded
 from pltr.results.result import Figures
 from pltr.results.rule import RankRule, Rule
-from pltr.results.sentences import counted, number, percent
+from pltr.results.sentences import number, percent
 from pltr.results.verdict import Contrast, Verdict
 from pltr.stats.predicates import CORRELATION, FND, MEAN, PROBABILITY, RANK, SPREAD
+from pltr.words import counted
 
 _BARS_WIDTH, _LEAST_BARS_WIDTH = 40, 24
 _CHARACTERISTICS = {MEAN: "mean ", SPREAD: "spread ", CORRELATION: "r = "}
@@ -125,9 +126,10 @@ def _sides(verdict: Verdict, contrast: Contrast, screen: Screen) -> list[str]:
 def _characteristic(contrast: Contrast, value: float) -> str:
     if math.isnan(value) or contrast.predicate is RANK:
         return ""
+    adjusted = "adjusted " * bool(contrast.wording.given)
     if contrast.predicate in (PROBABILITY, FND):
-        return percent(value)
-    return _CHARACTERISTICS.get(contrast.predicate, "") + number(value, 4)
+        return adjusted + percent(value)
+    return adjusted + _CHARACTERISTICS.get(contrast.predicate, "") + number(value, 4)
 
 
 def _bars(contrast: Contrast, figures: list[float], width: int, screen: Screen) -> list[str] | None:

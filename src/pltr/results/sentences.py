@@ -7,6 +7,7 @@ from pltr.stats.predicates import CORRELATION, FND, MEAN, PROBABILITY, RANK, SPR
 from pltr.syntax import tree
 from pltr.syntax.parser import parse
 from pltr.syntax.printer import show
+from pltr.words import counted
 
 if TYPE_CHECKING:
     from pltr.results.rule import Rule
@@ -32,10 +33,6 @@ def number(value: float, digits: int = 3) -> str:
 
 def percent(share: float) -> str:
     return f"{number(100 * share)}%" if math.isfinite(share) else "undefined"
-
-
-def counted(n: int, noun: str, plural: str = "") -> str:
-    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
 
 
 def of_verdict(verdict: "Verdict") -> str:

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterable
+from decimal import Context, Decimal
 from enum import IntEnum
 
 from pltr.syntax import tree
 from pltr.syntax.parser import needs_quotes
+from pltr.words import quote
 
 
 class Level(IntEnum):
@@ -43,10 +45,6 @@ def show(node: tree.Node, needed: Level = Level.VALUE) -> str:
     return text if level >= needed else f"({text})"
 
 
-def quote(text: str, mark: str = '"') -> str:
-    return mark + text.replace(mark, mark * 2) + mark
-
-
 def column(name: str) -> tree.Name:
     """The way to name a column, with back-quotes only where they are needed."""
     return tree.Name(name, quoted=needs_quotes(name))
@@ -62,6 +60,14 @@ def literal(value: bool | float | str) -> tree.Node:
     return tree.Literal(int(value) if value == int(value) and value < 1e15 else value)
 
 
+def _numeral(value: float) -> str:
+    """With an exponent as one types it: 1e9 and 1e-5."""
+    text = repr(float(value))
+    if "e" in text or text.endswith("00000.0"):
+        return f"{Decimal(text).normalize(Context(prec=17)):e}".replace("e+", "e")
+    return text
+
+
 def _list(nodes: Iterable[tree.Node], needed: Level = Level.RULE) -> str:
     return ", ".join(show(node, needed) for node in nodes)
 
@@ -74,6 +80,8 @@ def _expression(node: tree.Node) -> tuple[Level, str] | None:
     match node:
         case tree.Literal(str(text)):
             return Level.ATOM, quote(text)
+        case tree.Literal(float(value)):
+            return Level.ATOM, _numeral(value)
         case tree.Literal(value):
             return Level.ATOM, repr(value).lower()
         case tree.Name(name, quoted):

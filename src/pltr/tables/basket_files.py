@@ -20,9 +20,10 @@ from pltr.tables.column import Column, Kind
 from pltr.tables.inference import levels_from
 from pltr.tables.options import SEPARATOR_NAMES, Options
 from pltr.tables.relation import Relation
-from pltr.tables.report import counted, listed
+from pltr.tables.report import listed
 from pltr.tables.spelling import settle_case
 from pltr.tables.streams import in_parallel, text_blocks, without_lines
+from pltr.words import counted
 
 _COMMENT = re.compile("# ")
 _HEADER = re.compile(r"(?:item|product)(?:\(s\)|s)?[ _]?\d*", re.I)

@@ -11,9 +11,9 @@ from pltr.tables import layout
 from pltr.tables.buffers import TEXT, from_numpy, to_numpy
 from pltr.tables.options import SEPARATOR_NAMES, Options
 from pltr.tables.parsing import Shape, read_block
-from pltr.tables.report import counted
 from pltr.tables.sheet import Cells, Sheet, distinct_names, tidy_names
 from pltr.tables.streams import BLOCK_SIZE, in_parallel, text_blocks, without_lines
+from pltr.words import counted
 
 
 class _Gathered:

@@ -11,11 +11,12 @@ from pltr.tables import layout
 from pltr.tables.arrow import is_plain_boolean
 from pltr.tables.column import Column, ColumnType, Kind
 from pltr.tables.numerals import EXACT_UP_TO
-from pltr.tables.options import Options, quoted
+from pltr.tables.options import Options
 from pltr.tables.records import cells_of, text_of
 from pltr.tables.report import listed
 from pltr.tables.sheet import Sheet
 from pltr.tables.streams import extension, opened
+from pltr.words import quote
 
 _OWN_SHEET = "pltr"  # a sheet has no quotes, so it is by this name that a saved "NA" is known to be a word
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767
@@ -36,8 +37,8 @@ def read_rows(path: Path, options: Options) -> tuple[list[list[Any]], list[str]]
             raise Error("the workbook is empty" if options.sheet is None else "the sheet is empty")
     gaps = () if name == _OWN_SHEET else options.gap_words
     rows = [[None if cell != "" and cell in gaps else cell for cell in row] for row in rows]
-    others = [quoted(other) for other in names if other != name and options.sheet is None]
-    return rows, [f"read the sheet {quoted(name)}; sheet = ... picks another: {listed(others)}"] if others else []
+    others = [quote(other) for other in names if other != name and options.sheet is None]
+    return rows, [f"read the sheet {quote(name)}; sheet = ... picks another: {listed(others)}"] if others else []
 
 
 def _rows(sheet: Any) -> list[list[Any]]:
@@ -87,7 +88,7 @@ def write_workbook(columns: Mapping[str, Column], stream: IO[bytes], options: Op
 
     name = str(options.sheet or _OWN_SHEET)
     if not re.fullmatch(r"(?!')[^][:*?/\\\0-\x1f]{1,31}(?<!')", name):
-        raise Error(f"a sheet cannot be called {quoted(name)}", r"use up to 31 characters, without []:*?/\ ")
+        raise Error(f"a sheet cannot be called {quote(name)}", r"use up to 31 characters, without []:*?/\ ")
     if len(columns) > _MOST_COLUMNS or any(len(column) > _MOST_ROWS for column in columns.values()):
         message = f"a sheet holds at most {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns"
         raise Error(message, "save it as .csv or .parquet")

@@ -11,8 +11,9 @@ from pltr.tables.buffers import STRETCH, among, encode, from_numpy, spread, to_b
 from pltr.tables.column import DATE, NUMBER, Column, ColumnType, Doubt, Kind
 from pltr.tables.dates import ORDER_NAMES, read_dates
 from pltr.tables.numerals import EXACT_UP_TO, NUMBER_GAPS, Numerals
-from pltr.tables.options import Options, excerpt, quoted
+from pltr.tables.options import Options, excerpt
 from pltr.tables.spelling import respelled, revived, settle_case, tidied
+from pltr.words import quote
 
 
 def numbers(values: Floats) -> Column:
@@ -90,7 +91,7 @@ class TextColumn:
         valid = ~np.isnan(values)
         if self.name not in self.options.numbers:
             if (strays := self._filled & ~valid).any():
-                hint = f"load it using numbers = {{{quoted(self.name)}}} to make every word there a gap"
+                hint = f"load it using numbers = {{{quote(self.name)}}} to make every word there a gap"
                 return self._with_strays(strays, "numbers", hint)
             if code := numerals.first(r"^0\d+$", valid):
                 return self._as_codes(f"{excerpt(code)} starts with a zero")
@@ -119,7 +120,7 @@ class TextColumn:
             return None
 
     def _as_codes(self, reason: str) -> Column:
-        hint = f"load it using numbers = {{{quoted(self.name)}}}, or categories = {{{quoted(self.name)}}}"
+        hint = f"load it using numbers = {{{quote(self.name)}}}, or categories = {{{quote(self.name)}}}"
         doubt = Doubt(f"{self.name} is read as codes, not numbers, since {reason}", hint, "as number")
         return doubted(category(self.codes, self.levels), doubt)
 
@@ -130,7 +131,7 @@ class TextColumn:
         if (strays := self._filled & ~valid).any():
             words = self.levels.filter(from_numpy(~valid))[:12].to_pylist()
             missing = dict.fromkeys([*(self.options.missing or ("", "NA")), *words])
-            hint = f"load it using missing = {{{', '.join(map(quoted, missing))}}} to make such cells gaps"
+            hint = f"load it using missing = {{{', '.join(map(quote, missing))}}} to make such cells gaps"
             return self._with_strays(strays, "dates", hint)
         self.assumed += dates.assumed
         return doubted(Column(DATE, spread(dates.values, self.codes, "NaT")), self._order_doubt(dates.rivals))

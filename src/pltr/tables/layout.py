@@ -7,7 +7,7 @@ from itertools import islice
 
 from pltr.tables.numerals import NUMBER_GAPS
 from pltr.tables.options import Options, excerpt
-from pltr.tables.report import counted
+from pltr.words import counted
 
 Row = Sequence[str]
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from pltr.errors import Error, suggest
+from pltr.words import quote
 
 
 @dataclass(frozen=True)
@@ -55,19 +56,14 @@ def checked(values: Mapping[str, object], known: Sequence[str] = READ_OPTIONS) -
     return Options(**{name: _CHECKS.get(name, _choice)(name, value) for name, value in values.items()})
 
 
-def quoted(text: str) -> str:
-    """As the language writes a text."""
-    return '"' + text.replace('"', '""') + '"'
-
-
 def excerpt(text: str) -> str:
     """A cell, short enough for a message."""
-    return quoted(text if len(text) <= 40 else text[:37] + "...")
+    return quote(text if len(text) <= 40 else text[:37] + "...")
 
 
 def _choice(name: str, value: object) -> str:
     if str(value).lower() not in _CHOICES[name]:
-        raise Error(f"{name} cannot be {value!r}", "it is " + " or ".join(map(quoted, _CHOICES[name])))
+        raise Error(f"{name} cannot be {value!r}", "it is " + " or ".join(map(quote, _CHOICES[name])))
     return str(value).lower()
 
 

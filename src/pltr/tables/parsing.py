@@ -15,10 +15,10 @@ from pltr.tables import layout
 from pltr.tables.buffers import STRETCH, from_numpy, to_bytes, to_numpy, whole
 from pltr.tables.margins import REMARK
 from pltr.tables.numerals import exact_numbers, plain_numbers
-from pltr.tables.options import SEPARATOR_NAMES, Options, quoted
-from pltr.tables.report import counted
+from pltr.tables.options import SEPARATOR_NAMES, Options
 from pltr.tables.sheet import Cells
 from pltr.tables.streams import Block
+from pltr.words import counted, quote
 
 
 @dataclass(frozen=True)
@@ -156,9 +156,10 @@ def _is_closed(cell: str) -> bool:
 
 
 def _ragged_error(line: int, row: list[str], shape: Shape) -> Error:
-    sep = SEPARATOR_NAMES.get(shape.sep, quoted(shape.sep))
+    sep = SEPARATOR_NAMES.get(shape.sep, quote(shape.sep))
     message = f"line {line} has {counted(len(row), 'cell')}, but the header has {len(shape.header)}"
     hint = 'load it using ragged = "drop" to leave such rows out, or ragged = "keep" to fill or cut them'
+    hint = f"if each line is a basket, load it as baskets; else {hint}"
     return Error(message, f"{hint}; the separator is taken to be {sep}, and sep and skip move the table")
 
 

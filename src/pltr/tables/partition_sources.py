@@ -19,9 +19,10 @@ from pltr.tables.options import Options
 from pltr.tables.partitioned import Partitioned
 from pltr.tables.reading import reading
 from pltr.tables.relation import Relation
-from pltr.tables.report import counted, listed
+from pltr.tables.report import listed
 from pltr.tables.streams import is_compressed
 from pltr.tables.typed_files import is_row_number
+from pltr.words import counted
 
 PARTITION_ROWS = 1 << 20  # row groups are put together up to this many; a larger one is a partition of its own
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pltr.tables.baskets import Baskets
 from pltr.tables.column import Kind
 from pltr.tables.relation import Relation
+from pltr.words import counted
 
 _PLURALS = {Kind.CATEGORY: "categories", Kind.ORDERED: "ordered categories"}
 _MOST_DOUBTS = 8
@@ -20,10 +21,6 @@ def load_report(name: str, relation: Relation) -> list[str]:
         size = f"{counted(len(relation), 'row')}, {counted(len(names), 'column')}"
     lines = [*_types(relation, names), *_gaps(relation, names), *relation.notes, *_doubts(relation, names)]
     return [f"{name}: {size}", *(f"  {line}" for line in lines)]
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(words: Sequence[str], most: int = 6) -> str:

@@ -14,11 +14,11 @@ from pltr.session import Session
 from pltr.session.files import decoded_script, read_script
 from pltr.syntax import tree
 from pltr.syntax.parser import needs_quotes, parse
-from pltr.syntax.printer import quote
 from pltr.tables.streams import is_compressed
 from pltr.ui import demo
 from pltr.ui.console import FORMATS, Console
 from pltr.version import __version__
+from pltr.words import quote
 
 DONE, UNMET, FAILED, INTERRUPTED = 0, 1, 2, 130
 
@@ -77,6 +77,8 @@ def _run(options: argparse.Namespace, console: Console) -> int:
     is_interactive = not (scripts or options.texts) and sys.stdin.isatty()
     if is_interactive and options.check:
         raise Error("--check has nothing to check", "name a script, or give statements with -e")
+    if options.report and options.report.suffix.lower() not in ("", ".html", ".htm"):  # it may be an input, misplaced
+        raise Error(f"a report is HTML, and cannot be {options.report.name}", "as in study.pltr --report study.html")
     if options.report and not options.report.parent.is_dir():  # known now, rather than after a long search
         raise Error(f"cannot write {options.report.name}", f"there is no folder {options.report.parent}")
     if not (scripts or options.texts or is_interactive):

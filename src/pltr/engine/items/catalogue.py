@@ -16,9 +16,10 @@ from pltr.plan.terms import NEVER, Term
 from pltr.plan.values import View
 from pltr.syntax import tree
 from pltr.syntax.parser import needs_quotes
-from pltr.syntax.printer import Level, quote, show
+from pltr.syntax.printer import Level, show
 from pltr.tables.baskets import Baskets
 from pltr.tables.relation import Relation
+from pltr.words import quote
 
 
 class Layout(NamedTuple):

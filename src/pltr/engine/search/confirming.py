@@ -27,7 +27,9 @@ from pltr.results import sentences
 from pltr.results.table import Answers
 from pltr.syntax import tree
 from pltr.syntax.parser import parse
+from pltr.syntax.printer import show
 from pltr.tables.relation import Relation
+from pltr.words import counted
 
 
 def find_and_confirm(binder: Binder, summariser: Summariser, node: tree.Find) -> Answers:
@@ -44,11 +46,13 @@ def find_and_confirm(binder: Binder, summariser: Summariser, node: tree.Find) ->
     if not len(found):
         return found
     remark = (
-        f"{sentences.percent(1 - share)} of the rows gave {sentences.counted(len(found), 'answer')} among "
-        f"{sentences.counted(found.tested, 'candidate')}. "
+        f"{sentences.percent(1 - share)} of the rows gave {counted(len(found), 'answer')} among "
+        f"{counted(found.tested, 'candidate')}. "
         f"The figures are those of the {sentences.percent(share)} held out."
     )
-    return _confirmed(binder.but(redirect=partial(half, True)), found.relation, lambda node: node, remark)
+    return _confirmed(binder.but(redirect=partial(half, True)), found.relation, lambda node: node, remark).of_holdout(
+        share
+    )
 
 
 def confirm(binder: Binder, answers: Relation, other: tree.Node) -> Answers:
@@ -70,13 +74,13 @@ def confirm(binder: Binder, answers: Relation, other: tree.Node) -> Answers:
         )
 
     return _confirmed(
-        binder.but(redirect=redirect), answers, renamed, f"Only those confirmed in {view.name} are listed."
+        binder.but(redirect=redirect), answers, renamed, f"Only those confirmed in {show(other)} are listed."
     )
 
 
 def _confirmed(binder: Binder, answers: Relation, renamed: Callable[[tree.Node], tree.Node], remark: str) -> Answers:
     if "search" not in answers or not len(answers):
-        hint = "it takes the answers of find with all their columns, as found or as saved"
+        hint = "it takes the answers of find with all their columns, as found or as saved; to_pandas() drops two"
         raise Error(
             "confirm has no answers to test" if "search" in answers else "these are no answers of a search", hint
         )

@@ -13,6 +13,7 @@ from pltr.plan.claims import holds_a_test, tests_of
 from pltr.plan.terms import Bucket
 from pltr.results import sentences
 from pltr.syntax.printer import column, show
+from pltr.words import counted
 
 
 def remarks_on(ranking: Ranking, collector: Collector) -> Iterator[str]:
@@ -30,7 +31,7 @@ def remarks_on(ranking: Ranking, collector: Collector) -> Iterator[str]:
             for part, _, rows in ranking.by_branch(ranking.order)
         )
         if flipped := sum(map(np.count_nonzero, flips)):
-            yield f"In {sentences.counted(flipped, 'answer')} the sign reverses: crude is the unadjusted effect."
+            yield f"In {counted(flipped, 'answer')} the sign reverses: crude is the unadjusted effect."
     if branch.association and (reading := sentences.reading_of(branch.association.help)):
         yield reading
 
@@ -47,9 +48,9 @@ def _why_none(collector: Collector) -> Iterator[str]:
     formula = formulas(closest.source, closest.chunk)[1][0].as_py()
     yield f"Closest: {formula}, with {name} = {sentences.number(value)}."
     if collector.is_corrected and collector.n_small:
-        yield f"{sentences.counted(collector.n_small, 'candidate')} passed the correction, but not where or keep."
+        yield f"{counted(collector.n_small, 'candidate')} passed the correction, but not where or keep."
     elif collector.is_corrected and value <= collector.settings.alpha:
-        yield f"That does not pass the guards and the correction for {sentences.counted(collector.family, 'test')}."
+        yield f"That does not pass the guards and the correction for {counted(collector.family, 'test')}."
 
 
 def _advice(ranking: Ranking, crowd: Dominating) -> str:

@@ -12,10 +12,11 @@ from pltr.arrays import Floats
 from pltr.render.plots.distributions import histograms, mark_dates
 from pltr.render.plots.sheet import BLUE, GREY, INK, ORANGE, VERMILION, Sheet, label
 from pltr.render.verdicts import verdict_figures
-from pltr.results.sentences import counted, number, percent
+from pltr.results.sentences import number, percent
 from pltr.results.verdict import Contrast, Verdict
 from pltr.stats.predicates import CORRELATION, FND, MEAN, PROBABILITY, RANK, SPREAD
 from pltr.stats.summaries import Histogram
+from pltr.words import counted
 
 _COLOURS = (BLUE, ORANGE)
 _SIDES = ("left", "right")

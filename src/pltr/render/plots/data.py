@@ -7,12 +7,13 @@ from matplotlib.dates import date2num
 from pltr.render.plots.distributions import histograms, mark_dates
 from pltr.render.plots.rows import bar_rows
 from pltr.render.plots.sheet import BLUE, GREY, Sheet, check_scale, label, rows_height
-from pltr.results.sentences import counted, percent
+from pltr.results.sentences import percent
 from pltr.results.table import Answers, Table
 from pltr.stats.summaries import Histogram
 from pltr.tables.baskets import Baskets
 from pltr.tables.column import Column, Kind
 from pltr.tables.relation import Relation
+from pltr.words import counted
 
 _MOST_COLUMNS, _MOST_LEVELS, _MOST_ITEMS, _MOST_DOTS = 12, 8, 25, 5000
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from pltr.arrays import Floats
 from pltr.errors import Error
-from pltr.results.sentences import counted
 from pltr.results.table import SHOWN_ANSWERS, Answers, Table
 from pltr.syntax import tree
 from pltr.syntax.parser import parse
 from pltr.tables.column import Kind
+from pltr.words import counted
 
 MOST_ROWS = 40  # if `top` or a selection asked for them
 

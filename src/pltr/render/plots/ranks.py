@@ -14,7 +14,7 @@ from pltr.plan.terms import Falling, Pairs
 from pltr.render.plots import NoPicture
 from pltr.render.plots.attributes import Attributes
 from pltr.render.plots.sheet import GREY, INK, Sheet, label
-from pltr.results.sentences import counted
+from pltr.words import counted
 
 MOST_PANELS = 6
 _MOST_LINES = 400

@@ -11,9 +11,10 @@ from pltr.render.plots.listing import Listing, body_of
 from pltr.render.plots.network import beside, link, spread
 from pltr.render.plots.sheet import BLUE, GREY, INK, PALE, VERMILION, Sheet, label
 from pltr.results.rule import Rule
-from pltr.results.sentences import counted, number, percent
+from pltr.results.sentences import number, percent
 from pltr.syntax import tree
 from pltr.syntax.printer import show
+from pltr.words import counted
 
 _GRAPHED, _MOST_LINKS = 15, 45  # with more, the graph is a tangle
 _GRID = 150  # cells each way; of the rules in one cell only the strongest can be seen
@@ -47,11 +48,17 @@ def overview(listing: Listing) -> Sheet:
         panels[0].xaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_formatter=NullFormatter())
     panels[0].xaxis.set_major_formatter(shares)
     panels[0].yaxis.set_major_formatter(shares)
-    sheet.figure.colorbar(dots, label=shade, format="%g", aspect=35, pad=0.02)
+    panels[0].set_yticks([tick for tick in panels[0].get_yticks() if _is_shown_share(tick, *panels[0].get_ylim())])
+    ticks = [low] if high == low else None  # the scale is then made up, and only this value occurs
+    sheet.figure.colorbar(dots, label=shade, format="%.3g" if ticks else "%g", ticks=ticks, aspect=35, pad=0.02)
     if sides:
         rows = listing.rows[: len(sides)]
         _graph(panels[1], sides, support[rows], strength[rows], norm)
     return sheet
+
+
+def _is_shown_share(tick: float, bottom: float, top: float) -> bool:
+    return max(bottom, -1e-9) <= tick <= min(top, 1 + 1e-9)
 
 
 def _is_skewed(support: Floats) -> bool:
@@ -85,7 +92,10 @@ def _sides(listing: Listing) -> list[tuple[list[str], list[str]]]:
 def _items(event: tree.Node) -> list[str]:
     if isinstance(event, tree.Attributes) or (isinstance(event, tree.Logic) and event.operator == "and"):
         return [item for part in event.children() for item in _items(part)]
-    return [event.name if isinstance(event, tree.Name) else show(event)]
+    match event:
+        case tree.Name(name) | tree.Literal(str(name)):
+            return [name]
+    return [show(event)]
 
 
 def _graph(
