@@ -221,3 +221,9 @@ def test_progress_waits_half_a_second_estimates_and_leaves_nothing(kind):
         assert drawn.endswith("25%, about 6 s left") and cleared.startswith(" " * len(drawn)) and not rest
     else:
         assert stream.getvalue() == ""
+
+
+def test_a_report_never_overwrites_a_misplaced_input(cli):
+    done = cli("--report", "patients.csv", "-e", "1")
+    assert (done.code, Path("patients.csv").read_bytes()) == (2, PATIENTS.read_bytes())
+    assert "a report is HTML" in done.err

@@ -84,3 +84,14 @@ def test_awkward_columns():
 def test_too_many_groups_name_the_remedy():
     with pytest.raises(pltr.Error, match=r"bins\(bp, 4\)"):
         evaluate("describe R by bp", R=R)
+
+
+@pytest.mark.parametrize("by", ["sex", "bins(bmi, 3), smoker", "bmi > 30"])
+def test_by_sees_the_columns_that_the_projection_drops(by):
+    whole = described(f"R(age > 30) by {by}").loc[["(rows)", "age", "bp"]]
+    assert described(f"R(age > 30)[age, bp] by {by}").equals(whole)
+
+
+def test_by_sees_a_dropped_column_as_it_was_last_made():
+    for text in "describe R[*, age > 65 as sex][bp] by sex", "let S = R[*, age > 65 as sex]\ndescribe S[bp] by sex":
+        assert evaluate(text, R=R).columns[-2:] == ["not sex", "sex"]

@@ -65,6 +65,20 @@ SLIPS = [
     ("‸sqrt(1, 2)", "too many arguments", "sqrt(x)"),
     ("‸x = 5", "nothing is called x", "let x ="),
     ("‸let true = 5", "word of the language", "another name"),
+    ("‸head(R)", "no function", "name alone"),
+    ("‸summary(R)", "no function", "describe R"),
+    ('save describe ‸R to "f.csv"', "not expected", "called _"),
+    ("let T = describe ‸R by sex", "not expected", "called _"),
+    ("mean(R[bp]) ‸by sex", "not expected", "describe R by"),
+    (f"{A} >* {B} ‸adjusted for age", "not expected", "write given"),
+    ("find ?z => smoker ‸order by lift", "not expected", "by alone"),
+    ("find ?z => smoker ‸limit 5", "not expected", "write top"),
+    ("find ?z => whole ‸milk", "not expected", "back-quotes"),
+    ("smoker ‸-> bp > 140", "not expected", "z => x"),
+    ("smoker‸, age > 65 => bp > 140", "not expected", "with and"),
+    ("‸{1, 2} => smoker", "is a set", "no braces"),
+    ("‸[age, bp] in R", "no value to show", "supp_tau"),
+    ("measure m = ‸P(x | z) - P(x)", "no events", "f11 / f1x"),
     ("select * from ‸R", "not expected", "R(condition)"),
     (f"‸{A} > {B}", "is a relation", ">*mean"),
     (f"{A} >mean ‸{B}", "not expected", ">*mean"),
@@ -144,3 +158,22 @@ def test_a_file_with_only_a_header_is_named_as_the_cause(tmp_path):
     (tmp_path / "empty.csv").write_text("sex,bp\n")
     with pytest.raises(pltr.Error, match="R has no rows"):
         pltr.Session(files=tmp_path).evaluate('load R from "empty.csv"\nrows(R(sex = "male"))')
+
+
+def test_a_word_of_an_item_suggests_every_item_that_has_it():
+    with pytest.raises(pltr.Error, match="`whole milk`") as caught:
+        pltr.evaluate("tea => milk", B=pltr.baskets([["whole milk", "tea"], ["UHT-milk", "buttermilk"]]))
+    assert "UHT-milk" in caught.value.hint
+
+
+def test_baskets_loaded_as_a_table_suggest_baskets(tmp_path):
+    (tmp_path / "shop.txt").write_text("tea,jam,bun\ntea,jam\ntea,jam,egg\nbun,jam,egg\n")
+    with pytest.raises(pltr.Error, match="as baskets"):
+        pltr.load(tmp_path / "shop.txt")
+
+
+@pytest.mark.parametrize("path", [None, 3, R.to_pandas()], ids=["none", "number", "frame"])
+def test_load_takes_only_a_path(path, tmp_path):
+    for load in pltr.load, lambda path: pltr.Session(files=tmp_path).load("R", path):
+        with pytest.raises(pltr.Error, match="takes a file's path"):
+            load(path)

@@ -203,3 +203,18 @@ except pltr.Error as error:
     environment = {**os.environ, "MPLBACKEND": "agg"}
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment, check=True)
     assert 'to "f.png"' in done.stdout
+
+
+def test_effects_from_a_holdout_are_not_called_overstated(session):
+    search = "plot find R(?c)[bp] >* R(not ?c)[bp] with ?c from {sex, smoker}"
+    assert "overstated" in words(session.evaluate(search))
+    held_out = words(session.evaluate(f"{search} using holdout = 30%"))
+    assert "30% of the rows that were held out" in held_out
+    assert "overstated" not in held_out
+
+
+def test_rules_that_all_tie_get_no_made_up_scale(session):
+    picture = session.evaluate('plot find ?z => "tea" in B where confidence = 1')
+    assert picture.figure.axes[0].get_yticks().max() == pytest.approx(1)
+    assert len(picture.figure.axes[-1].get_yticks()) == 1
+    assert '"tea"' not in words(picture)

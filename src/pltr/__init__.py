@@ -8,10 +8,11 @@ from pltr.errors import Error
 from pltr.results.rule import RankRule, Rule
 from pltr.results.table import Answers, Table
 from pltr.results.verdict import Verdict
-from pltr.run import Listener, Run, Settings
+from pltr.run import Listener, Run
 from pltr.session import Session
-from pltr.session.files import Files
+from pltr.session.files import Files, path_text
 from pltr.session.statements import is_for_dask
+from pltr.settings import Settings
 from pltr.tables.baskets import baskets
 from pltr.tables.reading import read_baskets, read_table
 from pltr.tables.relation import Relation
@@ -40,10 +41,11 @@ def evaluate(text: str, /, **names: object) -> Any:
 
 def load(path: str | os.PathLike[str], *, baskets: bool | tuple[str, str] = False, **options: object) -> Relation:
     """A file as a relation to pass in. The options are those of the statement `load`."""
+    path = path_text(path)
     if is_for_dask(options.pop("engine", None), as_baskets=bool(baskets)):
         from pltr.tables.partition_sources import read_partitioned
 
-        paths = Files(is_open=True).matches(os.fspath(path), None)
+        paths = Files(is_open=True).matches(path, None)
         return read_partitioned(paths, options, Run(Settings(), Listener()))
     if baskets:
         return read_baskets(Path(path), options, None if baskets is True else baskets)

@@ -20,6 +20,7 @@ from pltr.plan.claims import figures_of, holds_a_test, leading_value, leaves, si
 from pltr.plan.operators import moment_of
 from pltr.plan.terms import (
     And,
+    Apply,
     Compare,
     Const,
     Dependence,
@@ -156,11 +157,11 @@ class Checker:
         if len(sides) == 2 and sides[0].table is sides[1].table:
             shared = count(sides[0].table, conjoin(sides[0].condition, sides[1].condition))
 
-        def counted(term: Term) -> float:
+        def rows_in(term: Term) -> float:
             self._count(dropped, shared)
             return self.number(term)
 
-        return {"dropped": partial(counted, dropped), "shared": partial(counted, shared)}
+        return {"dropped": partial(rows_in, dropped), "shared": partial(rows_in, shared)}
 
     def _parts(self, node: tree.Node) -> list[Verdict]:
         formula = node if isinstance(node, tree.Formula) else None
@@ -186,14 +187,14 @@ class Checker:
             sides.predicate,
             test.operator,
             is_negated,
-            sides.margin * test.direction + 0.0,
+            sides.margin * test.direction + 0.0,  # 0 for −0
             test.free_delta,
             number,
             wording,
             partial(self._histograms, test),
             levels,
             partial(self._truth_at, claim),
-            getattr(values, "operation", "") == "/" and any(part.type.kind is Kind.DATE for part in values.children()),
+            _is_date_in_units(values),
         )
 
     def _histograms(self, test: Test) -> list[Histogram | None]:
@@ -212,12 +213,18 @@ class Checker:
             return np.array([Judge(self.counter, NO_HOLES).truth(moved(claim, float(delta)))[0] for delta in deltas])
 
 
+def _is_date_in_units(term: Term) -> bool:
+    return isinstance(term, Apply) and term.operation == "/" and any(p.type.kind is Kind.DATE for p in term.children())
+
+
 def _sidedness(claim: Term, contrast: Contrast | None) -> str:
     if not holds_a_test(claim):
         return ""
     if contrast:
-        return (
-            "two-sided" if isinstance(claim, Or) else "two one-sided tests" if isinstance(claim, And) else "one-sided"
-        )
+        if isinstance(claim, Or):
+            return "two-sided"
+        return "two one-sided tests" if isinstance(claim, And) else "one-sided"
     tested = [leaf for leaf in leaves(claim) if holds_a_test(leaf)]
-    return "combined" if len(tested) > 1 else "two-sided" if isinstance(tested[0], Dependence) else "one-sided"
+    if len(tested) > 1:
+        return "combined"
+    return "two-sided" if isinstance(tested[0], Dependence) else "one-sided"

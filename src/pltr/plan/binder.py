@@ -244,6 +244,8 @@ class Binder:
             hint = "apply a measure to it, as in confidence(z => x) >= 0.8"
         elif isinstance(value, View) and wanted == "a condition":
             hint = "an event is a bare condition, as in count(age > 65); rows(...) counts a relation's rows"
+        elif isinstance(value, Collection) and wanted == "a condition":
+            hint = "items take no braces; join them with and"
         elif isinstance(value, Term) and wanted in ("a condition", "true or false"):
             example = f'= "{value.type.labels[0]}"' if len(value.type.levels) else "> 0"
             hint = f"compare it, as in {show(self.spelled(node))} {example}"

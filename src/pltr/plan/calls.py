@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 _WHOLE_TABLE = ("summaries", "events", "attributes")
 _FUNCTIONS_MEANT = {"avg": "mean", "average": "mean", "len": "rows", "cor": "pearson", "corr": "pearson", "ln": "log"}
+_STATEMENTS_MEANT = {
+    **dict.fromkeys(("head", "print", "view"), "a table's name alone shows its first rows"),
+    **dict.fromkeys(("summary", "summarize", "summarise", "str", "names", "colnames"), "write describe R"),
+}
 
 
 def bind(binder: "Binder", node: tree.Call) -> Value:
@@ -41,6 +45,8 @@ def bind(binder: "Binder", node: tree.Call) -> Value:
         return definitions.call(binder, definition, arguments)
     if name in CELL_NAMES:
         return definitions.call_measure(binder, name, arguments)
+    if not binder.redirect and (mend := _STATEMENTS_MEANT.get(name.lower())):
+        raise Error(f"there is no function or table {name}", mend, callee.span)
     if binder.redirect or not (
         match := _FUNCTIONS_MEANT.get(name.lower())
         or nearest(name, [*FUNCTIONS, *scope.functions, *scope.definitions, *library()], 0.7)

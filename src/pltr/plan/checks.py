@@ -13,14 +13,14 @@ from pltr.plan.values import CELL_NAMES, Fourfold, View
 from pltr.syntax import tree
 from pltr.tables.relation import Relation
 
+_ON_EVENTS = (tree.Name("P"), tree.Name("support"), tree.Name("count"))
+
 
 def check_definition(binder: Binder, definition: Definition) -> None:
     node, name = definition.node, definition.name
     binder = binder.but(scope=replace(binder.scope, definitions={**binder.scope.definitions, name: definition}))
     if isinstance(node, tree.Measure):
-        if name in CELL_NAMES:
-            raise Error(f"{name} is a part of the four-fold table", "choose another name")
-        definitions.measure(binder, name, Fourfold.of_cells(*[Const(1)] * 4))
+        _check_measure(binder, node)
         return
     _check_head(node.parameters)
     if isinstance(node, tree.Uda):
@@ -29,6 +29,19 @@ def check_definition(binder: Binder, definition: Definition) -> None:
     for part in node.body.walk():  # its other names may be columns, which are looked up where it is used
         if isinstance(part, tree.Call) and part.callee == tree.Name(name):
             raise Error(f"{name} is defined by itself", "there is no recursion", part.span)
+
+
+def _check_measure(binder: Binder, node: tree.Measure) -> None:
+    if node.name in CELL_NAMES:
+        raise Error(f"{node.name} is a part of the four-fold table", "choose another name")
+    try:
+        definitions.measure(binder, node.name, Fourfold.of_cells(*[Const(1)] * 4))
+    except Error:
+        for part in node.body.walk():
+            if isinstance(part, tree.Call) and part.callee in _ON_EVENTS:
+                hint = "write it on the cells: P(x | z) is f11 / f1x, P(z) is f1x / n and P(x) is fx1 / n"
+                raise Error("a measure has a four-fold table, and no events", hint, part.span) from None
+        raise
 
 
 def _check_head(head: tree.Arguments) -> None:

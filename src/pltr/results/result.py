@@ -55,6 +55,10 @@ class Figures(Result):
                 return value
         raise AttributeError(f"this {self.kind} has no figure {name}; it has {', '.join(self._figures)}")
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The figures themselves, in place of the ways to compute them."""
+        return {**vars(self), "_figures": self.to_dict()}
+
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self._figures]
 

@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
+from pltr.plan.scope import library
 from pltr.plan.terms import Pairs
+from pltr.plan.values import CELL_NAMES
 from pltr.results import sentences
 from pltr.results.result import Figures
 from pltr.stats.intervals import rule_intervals
@@ -20,6 +22,10 @@ class Rule(Figures):
     ) -> None:
         super().__init__(formula, figures, measure)
         self.antecedent, self.consequent = left, right
+
+    def __getstate__(self) -> dict[str, Any]:
+        names = [*CELL_NAMES, *(name for name, defined in library().items() if defined.keyword == "measure")]
+        return super().__getstate__() | {"_further": {name: getattr(self, name, None) for name in names}.get}
 
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:

@@ -1,14 +1,16 @@
 """Results that are relations."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
 from pltr.errors import Error
 from pltr.plan.branches import Form
 from pltr.plan.values import View
 from pltr.results import sentences
 from pltr.results.result import Result
+from pltr.tables.baskets import Baskets
 from pltr.tables.relation import Relation
 
 if TYPE_CHECKING:
@@ -27,6 +29,14 @@ class Table(Result):
 
     def __len__(self) -> int:
         return len(self.relation)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The columns themselves, in place of the ways to compute them."""
+        relation = self.relation
+        if not isinstance(relation, Baskets):
+            relation = Relation(relation.gather((*relation.names, *relation.hidden)), len(self), hidden=relation.hidden)
+            relation.figures, relation.doubt = self.relation.figures, self.relation.doubt
+        return {**vars(self), "relation": relation}
 
     @property
     def columns(self) -> list[str]:
@@ -65,6 +75,20 @@ class Answers(Table):
     def __init__(self, relation: Relation, account: Account, varied: Callable[[int], Sequence[int]] | None) -> None:
         super().__init__(relation, account.remarks, whole=varied is None)
         self.account, self._varied = account, varied
+        self.holdout = 0.0  # the share of the rows that gave the figures, if the search never saw them
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the rows that were searched."""
+        sentence = self.account.attribute_sets
+        kept = sentence and [sentence(row) for row in range(len(self))].__getitem__
+        return super().__getstate__() | {
+            "account": replace(self.account, view=None, attribute_sets=kept),
+            "_varied": self._varied and partial(_first, list(self.first_screen())),
+        }
+
+    def of_holdout(self, share: float) -> Self:
+        self.holdout = share
+        return self
 
     @property
     def tested(self) -> int:
@@ -84,3 +108,7 @@ class Answers(Table):
         if self._varied is None or len(self) <= rows:
             return range(len(self))
         return self._varied(rows)
+
+
+def _first(rows: list[int], count: int) -> list[int]:
+    return rows[:count]

@@ -1,15 +1,16 @@
 """The answer to a claim."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn
 
 from pltr.arrays import Floats
+from pltr.errors import Error
 from pltr.plan.contrasts import Wording
 from pltr.plan.terms import Term
 from pltr.results import sentences
 from pltr.results.result import Figures
-from pltr.stats.predicates import Predicate
+from pltr.stats.predicates import PREDICATES, Predicate
 from pltr.stats.summaries import Histogram
 
 
@@ -28,6 +29,24 @@ class Contrast:
     levels: Sequence[str]  # what the values 0, 1, ... of those stand for, if they are codes
     truth_at: Callable[[Floats], Floats]  # the truth of the same claim for other δ
     of_dates: bool = False  # the histograms' values are days since 1970
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What it takes to word and print it. A built-in predicate goes by name, since it is told by identity."""
+        is_built_in = PREDICATES.get(self.predicate.name) is self.predicate
+        return vars(self) | {
+            "predicate": self.predicate.name if is_built_in else replace(self.predicate, compare=without_rows),
+            "wording": self.wording._replace(selected=()),
+            "histograms": self.histograms().copy,
+            "levels": list(self.levels),
+            "truth_at": without_rows,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, predicate=PREDICATES.get(state["predicate"], state["predicate"]))
+
+
+def without_rows(*_: object) -> NoReturn:
+    raise Error("a pickled verdict has its figures, but not its rows", "evaluate its formula again, or use to_pandas()")
 
 
 @dataclass(frozen=True)
@@ -61,6 +80,9 @@ class Verdict(Figures):
         self.alpha = alpha
         self.sidedness = sidedness  # "one-sided", "two-sided" and so on; empty if nothing was tested
         self.contrast, self.instance, self.parts, self.claim = contrast, instance, parts, claim
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"claim": None}
 
     def __bool__(self) -> bool:
         return bool(self.holds)

@@ -1,6 +1,7 @@
 """Which files a session may reach."""
 
 import glob
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,6 +44,14 @@ class Files:
         if not paths:
             raise Error(f"no file matches {pattern}", 'a pattern looks like "events/*.parquet"')
         return list(dict.fromkeys(paths))
+
+
+def path_text(path: object) -> str:
+    """A path that comes from Python."""
+    if not isinstance(path, str | os.PathLike):
+        hint = 'a frame needs no loading: pass it by name, as in pltr.evaluate("rows(R)", R=frame)'
+        raise Error(f"load takes a file's path, not {type(path).__name__}", hint * hasattr(path, "columns"))
+    return os.fsdecode(path)
 
 
 def read_script(path: Path) -> Source:

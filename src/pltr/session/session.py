@@ -14,10 +14,11 @@ from pltr.errors import Error, Source
 from pltr.plan.scope import Scope
 from pltr.plan.values import View
 from pltr.results.step import Step
-from pltr.run import Listener, Run, Settings
-from pltr.session.files import Files
+from pltr.run import Listener, Run
+from pltr.session.files import Files, path_text
 from pltr.session.statements import State, Statement
 from pltr.session.values import named_value
+from pltr.settings import Settings
 from pltr.stats.custom import TruthFunction
 from pltr.stats.predicates import custom_predicate
 from pltr.syntax import tree
@@ -57,7 +58,7 @@ class Session(State):
     def bind(self, name: str, value: object) -> None:
         """Give a name to a table, a number, a text, a date, a list of those, or a result."""
         if not isinstance(name, str):
-            raise Error(f"a name is a text, and {name!r} is none")
+            raise Error(f"a name is a text, and {name!r:.40} is none")
         named = named_value(name, value)
         if named is None:
             hint = "pass a pandas, Polars, Arrow or Dask table, a number, a text, a date, a list or a result"
@@ -66,7 +67,7 @@ class Session(State):
 
     def load(self, name: str, path: str | os.PathLike[str]) -> None:
         """The same as the statement `load`."""
-        self._step(tree.Load(name, tree.Literal(os.fspath(path)), None), None, dry=False)
+        self._step(tree.Load(name, tree.Literal(path_text(path)), None), None, dry=False)
 
     def add_predicate(
         self, name: str, truth: TruthFunction, characteristic: Callable[[Array], float] | None = None

@@ -16,7 +16,7 @@ from pltr.plan.values import CELLS, Collection, Fourfold, View
 from pltr.results.result import Figures
 from pltr.results.rule import Rule
 from pltr.results.table import Table
-from pltr.results.verdict import Verdict
+from pltr.results.verdict import Verdict, without_rows
 from pltr.tables.column import DATE
 from pltr.tables.frames import as_relation
 
@@ -55,6 +55,8 @@ def named_value(name: str, value: object) -> Named | None:
             return Stored(Fourfold({**cells, "n_all": Const(value.n + value.dropped)}), value)
         case Verdict(claim=Term() as claim) if is_graded(claim) or value.reason:
             return Stored(claim, value)  # `not` needs more than whether it held
+        case Verdict(claim=None) if value.sidedness or value.contrast or value.reason:
+            without_rows()
         case Figures():
             return Stored(ALWAYS if value else NEVER, value)
     relation = as_relation(value)

@@ -42,6 +42,13 @@ _SLIPS = (
     (r"\0[–—]", "write - for minus"),
     (r"\0% *\d", "there is no remainder; write x - k * floor(x / k)"),
     (r", *\0[)\]}]", "remove the last comma"),
+    (r"^\s*(?:save|plot|let \w+ *=) *describe +\0", "run describe on a line of its own; its table is then called _"),
+    (r"(?i)\0(adjust(ed|ing)?|control(l?ed|ling)?|stratif\w+) +(for|by|on)\b", "write given, as in given bins(age)"),
+    (r"(?i)^\s*find\b.*\0(order|sort)(ed)? +by\b", "write by alone, as in top 5 by lift"),
+    (r"(?i)^\s*find\b.*\0limit\b", "write top, as in top 5"),
+    (r"^\s*(?:mean|median|sd|rows|count)\(.*\) +\0by\b", "for figures by group, write describe R by x"),
+    (r"^[^()]*(?:\0->|-\0>|\0→)", "a rule is written z => x; -> belongs in the brackets of a uda"),
+    (r"^[^()]*\0,[^()]*=>", "join the items of a rule with and"),
     (r"(?i)^\s*select\b", "rows are selected with R(condition), and columns with R[x, y]"),
     (r"<\0>(\w+)", r"write != for unequal, or <>*\1 for the test"),
     (r"<\0>", "write != for unequal, or <>* for the test"),
@@ -94,6 +101,6 @@ def _mend(before: str, after: str, found: str, opening: str) -> str:
         return f"{found} belongs to a search, which starts with find"
     if opening == "find" and (word := nearest(found, _CLAUSES, 0.7)) and word != found:
         return f"did you mean {word}?"
-    if re.search(r"[^\W\d] +$", before) and found[:1].isalpha() and opening not in _FORMS:
+    if re.search(r"[^\W\d] +$", before) and found[:1].isalpha() and (opening not in _FORMS or opening == "find"):
         return "a column name with spaces takes back-quotes, and a text takes quotes"
     return ""

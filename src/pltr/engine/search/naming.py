@@ -18,6 +18,7 @@ from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.found import Found, Ranking
 from pltr.plan.branches import Search
 from pltr.plan.terms import Term, is_whole
+from pltr.results.formulas import tidied
 from pltr.syntax import tree
 from pltr.syntax.printer import show
 from pltr.tables.buffers import encode, from_numpy, from_texts, scalar, spread
@@ -137,7 +138,7 @@ def formulas(source: Candidates, chunk: Chunk) -> Texts:
         parts.append(pc.binary_join_element_wise(*joined, scalar("")))
     codes = np.empty(chunk.size, np.int32)
     codes[np.argsort(shapes, kind="stable")] = np.arange(chunk.size)
-    return codes, pa.concat_arrays(parts)
+    return codes, tidied(pa.concat_arrays(parts), (events for _, events in texts))
 
 
 def _mark(number: int, is_attributes: bool, is_several: bool) -> tree.Node:

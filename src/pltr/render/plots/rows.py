@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from pltr.render.cells import p_value
 from pltr.render.plots.listing import Listing
 from pltr.render.plots.sheet import BLUE, GREY, INK, VERMILION, Sheet, label, name_rows, rows_height
-from pltr.results.sentences import number
+from pltr.results.sentences import number, percent
+from pltr.results.table import Answers
 from pltr.results.verdict import Verdict
 from pltr.syntax import tree
 from pltr.syntax.printer import show
@@ -26,6 +27,8 @@ def forest(listing: Listing) -> Sheet:
     subject = subjects.pop() if len(subjects) == 1 else ""
     first = f"The first: {show(listing.formulas[0])}" if listing.formulas else ""
     caution = "The intervals take no account of the search, so the best effects tend to be overstated."
+    if isinstance(answers := listing.table, Answers) and answers.holdout:
+        caution = f"Measured on the {percent(answers.holdout)} of the rows that were held out from the search."
     names = [label(name) for name in listing.names]
     title = f"The effect{f' on {subject}' * bool(subject)} of each answer"
     sheet = Sheet(title, [*listing.captions(), first, caution], rows_height(names) + _MARGIN + 0.2)
