@@ -13,7 +13,8 @@ import numba
 import numpy as np
 
 from pltr.engine.pairs.ranked_attributes import RankedAttributes
-from pltr.run import Listener, Run, Settings
+from pltr.run import Listener, Run
+from pltr.settings import Settings
 
 LEAF = 32  # the trees compare so many points one by one
 

@@ -5,7 +5,7 @@ import pytest
 import pltr
 from pltr.plan.branches import KEEPS
 from pltr.render.help import topics
-from pltr.run import SETTING_NAMES
+from pltr.settings import SETTING_NAMES
 from pltr.syntax.parser import STATEMENT_WORDS
 from pltr.tables.writing import write_table
 from pltr.ui.demo import THINGS_TO_TRY, patients

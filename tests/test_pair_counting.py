@@ -11,7 +11,8 @@ from scipy import stats
 from pltr.engine.pairs import dominance, ranked_attributes
 from pltr.engine.pairs.ranked_attributes import RankedAttributes
 from pltr.errors import Error
-from pltr.run import Listener, Run, Settings
+from pltr.run import Listener, Run
+from pltr.settings import Settings
 
 ATTRIBUTES = 8
 
@@ -172,7 +173,8 @@ def test_small_counts_do_not_load_numba():
     script = """
 import sys, numpy as np
 from pltr.engine.pairs.ranked_attributes import RankedAttributes
-from pltr.run import Listener, Run, Settings
+from pltr.run import Listener, Run
+from pltr.settings import Settings
 counter = RankedAttributes(list(np.random.default_rng(0).random((2, 1600))), Run(Settings(), Listener()))
 sets = np.array([[0, 2], [0, 3], [0, -1], [2, -1]], np.int32)
 counter.pairs(sets), counter.spreads(sets)

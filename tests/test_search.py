@@ -10,7 +10,8 @@ import pytest
 from brute_force import Candidate, at_least, seeds
 
 import pltr
-from pltr.run import Listener, Run, Settings
+from pltr.run import Listener, Run
+from pltr.settings import Settings
 
 CONTRAST = "find R(?c)[y] >*mean R(not ?c)[y]"
 KINDS = {

@@ -1,77 +1,26 @@
 """The context of one statement: settings, threads, the stop flag, progress and notes."""
 
-import math
 import os
-import re
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, fields, replace
 from functools import cache
 from itertools import chain, islice
-from typing import Any, Self, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from pltr.errors import Error, suggest
+from pltr.errors import Error
+from pltr.settings import Settings
 
 T = TypeVar("T")
 U = TypeVar("U")
 
-
-@dataclass(frozen=True)
-class Settings:
-    alpha: float = 0.05
-    correction: str = "holm"
-    permutations: int = 999
-    holdout: float | None = None
-    directions: str = "both"
-    seed: int = 0
-    threads: int | None = None
-    max_answers: int = 20_000_000
-    max_candidates: int = 2_000_000_000
-    timeout: float | None = None
-    scheduler: str | None = None
-    max_gather: int = 2_000_000_000
-
-    def changed(self, values: Mapping[str, object]) -> Self:
-        return replace(self, **{name: _checked(name, value) for name, value in values.items()}) if values else self
-
-
-SETTING_NAMES = tuple(field.name for field in fields(Settings))
-SETTING_CHOICES = {"correction": ("holm", "fdr", "permutation", "none"), "directions": ("both", "rising")}
-UNSET = {"holdout": "none", "threads": "all", "timeout": "none", "scheduler": "none"}
-
-
-def _checked(name: str, value: object) -> Any:
-    if name not in SETTING_NAMES:
-        raise Error(f"there is no setting called {name}", suggest(name, SETTING_NAMES, "settings"))
-    if name in UNSET and value in (None, UNSET[name]):
-        return None
-    if choices := SETTING_CHOICES.get(name):
-        if str(value).lower() not in choices:
-            raise Error(f"{name} cannot be {value!r}", "it is one of " + ", ".join(f'"{c}"' for c in choices))
-        return str(value).lower()
-    if name == "scheduler":
-        if not isinstance(value, str) or not re.fullmatch(r"((tcp|tls)://)?[\w.:\[\]-]+:\d{1,5}", value):
-            raise Error("scheduler is an address in quotes", 'such as "tcp://127.0.0.1:8786"')
-        return value
-    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
-        raise Error(f"{name} must be a number")
-    if name in ("alpha", "holdout"):
-        if not 0 < value < 1:
-            raise Error(f"{name} must lie between 0 and 1", "write a share as 0.05 or as 5%")
-        return value
-    if name == "timeout":
-        if value <= 0:
-            raise Error("timeout is a number of seconds above 0", "timeout = none switches it off")
-        return value
-    least = 0 if name == "seed" else 1
-    if value != int(value) or value < least:
-        raise Error(f"{name} must be a whole number, at least {least}")
-    return int(value)
+_WORKER = "pltr-worker"
+_MAX_THREADS_A_CORE = 4
+_POLL_SECONDS = 0.1
 
 
 class Listener:
@@ -87,25 +36,33 @@ class Listener:
         """The statement has ended, well or not."""
 
 
+class _Clock:
+    """Of one statement, whose runs may differ in their settings."""
+
+    def __init__(self) -> None:
+        self.started = time.monotonic()
+        self.is_finished = False
+
+
 class Run:
     def __init__(self, settings: Settings, listener: Listener, *, dry: bool = False, may_connect: bool = False) -> None:
         self.settings, self.listener = settings, listener
         self.may_connect = may_connect  # whether a statement may name a scheduler
         self.dry = dry  # type-check only: searches give no answers and nothing is written
         self.stop = np.zeros(1, np.uint8)  # an array, so that kernels can poll it
+        self._clock = _Clock()
         _reuse_freed_memory()
-        self._started = [time.monotonic()]  # shared with the runs that `using` makes
 
     def using(self, values: Mapping[str, object]) -> "Run":
         changed = Run(self.settings.changed(values), self.listener, dry=self.dry, may_connect=self.may_connect)
         if changed.settings.scheduler not in (None, self.settings.scheduler) and not self.may_connect:
             raise Error("this session may not connect to a scheduler", "make a distributed.Client in Python instead")
-        changed.stop, changed._started = self.stop, self._started
+        changed.stop, changed._clock = self.stop, self._clock
         return changed
 
     @property
     def threads(self) -> int:
-        return min(self.settings.threads or _cores(), 4 * _cores())
+        return min(self.settings.threads or _cores(), _MAX_THREADS_A_CORE * _cores())
 
     @property
     def leads(self) -> bool:
@@ -114,7 +71,7 @@ class Run:
 
     @property
     def is_finished(self) -> bool:
-        return self._started[0] == math.inf
+        return self._clock.is_finished
 
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.settings.seed)
@@ -122,7 +79,7 @@ class Run:
     def check(self) -> None:
         """Raise if the statement was stopped or has run out of time."""
         timeout = self.settings.timeout
-        if timeout is not None and time.monotonic() - self._started[0] > timeout:
+        if timeout is not None and not self.is_finished and time.monotonic() - self._clock.started > timeout:
             self.stop[0] = 1
             raise Error(f"stopped at the timeout of {timeout:g} s", "raise timeout, or narrow the search")
         if self.stop[0]:
@@ -130,12 +87,12 @@ class Run:
 
     def progress(self, label: str, done: float, total: float) -> None:
         self.check()
-        if not _in_worker() and self._started[0] < math.inf:
+        if not _in_worker() and not self.is_finished:
             self.listener.progress(label, done, total)
 
     def finish(self) -> None:
         """What a result still computes on demand is neither timed nor reported."""
-        self._started[0] = math.inf
+        self._clock.is_finished = True
         self.listener.finished()
 
     def map(self, job: Callable[[T], U], inputs: Iterable[T], *, interruptible: bool = False) -> Iterator[U]:
@@ -156,7 +113,7 @@ class Run:
         try:
             pool = idle.pop()
         except IndexError:
-            pool = ThreadPoolExecutor(self.threads, thread_name_prefix="pltr-worker")
+            pool = ThreadPoolExecutor(self.threads, thread_name_prefix=_WORKER)
         try:
             for each in chain(first, inputs):
                 pending.append(pool.submit(_quietly, job, each))
@@ -171,7 +128,7 @@ class Run:
 
     def _result(self, future: Future[U]) -> U:
         while not future.done():
-            wait([future], timeout=0.1)
+            wait([future], timeout=_POLL_SECONDS)
             self.check()
         self.check()
         return future.result()
@@ -183,7 +140,7 @@ def _quietly(job: Callable[[T], U], argument: T) -> U:
 
 
 def _in_worker() -> bool:
-    return threading.current_thread().name.startswith("pltr-worker")
+    return threading.current_thread().name.startswith(_WORKER)
 
 
 @cache

@@ -194,7 +194,7 @@ class Checker:
             partial(self._histograms, test),
             levels,
             partial(self._truth_at, claim),
-            _is_date_in_units(values),
+            _is_dates_as_days(values),
         )
 
     def _histograms(self, test: Test) -> list[Histogram | None]:
@@ -213,7 +213,7 @@ class Checker:
             return np.array([Judge(self.counter, NO_HOLES).truth(moved(claim, float(delta)))[0] for delta in deltas])
 
 
-def _is_date_in_units(term: Term) -> bool:
+def _is_dates_as_days(term: Term) -> bool:
     return isinstance(term, Apply) and term.operation == "/" and any(p.type.kind is Kind.DATE for p in term.children())
 
 

@@ -99,7 +99,8 @@ def batched(chunks: Iterable[Chunk], least: int) -> Iterator[Chunk]:
     """Small chunks joined, since each costs some time however few candidates it has."""
     waiting: list[Chunk] = []
     for chunk in chunks:
-        waiting += [chunk] if chunk.size else []
+        if chunk.size:
+            waiting.append(chunk)
         if sum(each.size for each in waiting) >= least:
             yield Chunk.joined(waiting)
             waiting = []

@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from pltr.arrays import Array, Floats, Mask
-from pltr.plan.operators import MICROSECONDS_A_DAY
+from pltr.engine.operations import OPERATIONS
 from pltr.plan.terms import (
     And,
     Apply,
@@ -24,48 +24,12 @@ from pltr.plan.terms import (
     Recode,
     Term,
 )
-from pltr.stats.tails import hypergeometric_quantile, log_binomial_sf, log_hypergeometric_sf
 from pltr.tables.column import Kind
 
 TOLERANCE = 1e-12
 EVERYWHERE, NOWHERE = np.ones(1, bool), np.zeros(1, bool)  # like every constant, they broadcast
 
 
-def _calendar(unit: str, moments: Floats) -> Floats:
-    """Whole years or months since 1970."""
-    dates = np.nan_to_num(moments).astype(np.int64).view("M8[us]")
-    return np.where(np.isnan(moments), np.nan, dates.astype(f"M8[{unit}]").view(np.int64))
-
-
-def _round(values: Floats, digits: Floats | None = None) -> Floats:
-    scale = 1 if digits is None else 10.0 ** np.floor(digits)
-    scaled = values * scale
-    return np.where(np.isinf(scaled), values, np.rint(scaled) / scale)
-
-
-OPERATIONS: dict[str, Callable[..., Array]] = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": np.divide,
-    "^": lambda a, b: np.where(np.isnan(a + b), np.nan, a**b) if (b == 0).any() or (a == 1).any() else a**b,
-    "negate": lambda a: 0 - a,
-    "abs": np.abs,
-    "sqrt": np.sqrt,
-    "log": np.log,
-    "exp": np.exp,
-    "floor": np.floor,
-    "round": _round,
-    "min": np.minimum,
-    "max": np.maximum,
-    "year": lambda moments: _calendar("Y", moments) + 1970,
-    "month": lambda moments: _calendar("M", moments) % 12 + 1,
-    "weekday": lambda moments: (moments // MICROSECONDS_A_DAY + 3) % 7 + 1,
-    "hour": lambda moments: moments // (MICROSECONDS_A_DAY // 24) % 24,
-    "hypergeometric_tail": lambda *cells: np.exp(log_hypergeometric_sf(*cells)),
-    "hypergeometric_quantile": hypergeometric_quantile,
-    "binomial_tail": lambda hits, n, share: np.exp(log_binomial_sf(hits, n - hits, share)),
-}
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq}
 
 
@@ -109,11 +73,9 @@ class Evaluator(ABC):
                 return np.array([*table, gap_of(term)]).take(self.value(operand))
             case Choice(condition, then, otherwise):
                 known = self.known(condition)
-                rest = (
-                    self.value(otherwise)
-                    if known is EVERYWHERE
-                    else np.where(known, self.value(otherwise), gap_of(term))
-                )
+                rest = self.value(otherwise)
+                if known is not EVERYWHERE:
+                    rest = np.where(known, rest, gap_of(term))
                 return np.where(self.true(condition), self.value(then), rest)
             case Condition():
                 true, known = self.true(term), self.known(term)

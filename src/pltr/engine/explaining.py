@@ -1,12 +1,13 @@
 """`explain`: what a formula or a search will count, and how it will judge."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from pltr.engine.host import DataHost
 from pltr.engine.judge import summaries_in
 from pltr.engine.rows.summarising import Summariser
 from pltr.plan.binder import Binder
+from pltr.plan.branches import Branch
 from pltr.plan.claims import leaves, tests_of
 from pltr.plan.options import run_using
 from pltr.plan.search import plan_search
@@ -68,34 +69,39 @@ def _of_formula(binder: Binder, node: tree.Node) -> dict[str, Iterable[str]]:
 def _of_search(binder: Binder, node: tree.Find) -> dict[str, Iterable[str]]:
     from pltr.engine.items.catalogue import Catalogue  # only a search pays for loading the kernels
     from pltr.engine.search.candidates import Candidates
-    from pltr.engine.sums.item_counter import ItemCounter
 
     run = run_using(binder, node.options)
     search = plan_search(binder.but(host=DataHost(run)), node)
     branch, correction = search.branches[0], run.settings.correction
-    source = Candidates(branch, ItemCounter(Catalogue(branch), Summariser(run)))
-    first = "".join(f", ?{name} = {text}" for name, text in branch.columns.items())
+    source = Candidates(branch, Catalogue(branch), Summariser(run))
     judged = [branch.where, *(branch.figures.values() if branch.rule else ())]
     summaries = dict.fromkeys([*source.summaries, *(s for term in judged for s in summaries_in(term) if s.holes)])
     family = "the product of the events that reach the floor alone" if branch.own_floors else "every candidate"
     kept = ", ".join(search.keep or ["all"]) + (f", then the top {search.top:,}" if search.top else "")
     return {
-        "Branches": [f"{len(search.branches):,} as one family; this is the first{first}"] * (len(search.branches) > 1),
+        "Branches": _branches(search.branches),
         "Holes": _holes(source),
         "Generate": _generators(source),
         "Count": [*(f"{_summary(s)}: {_tier(source, s)}" for s in summaries), *_pairs([branch.claim, *judged])],
         "Passes": _passes(source),
-        "Scan": ["the rows in the order of their values, for ranks and medians"] * _scans(source),
+        "Scan": _scans(source),
         "Judge": _tests(branch.claim),
         "Contexts": [_individual_contexts(branch.association)] if branch.association else [],
-        "Correct": [f"{correction} on the guarded p, over {family}"] * branch.corrected,
+        "Correct": [f"{correction} on the guarded p, over {family}"] if branch.corrected else [],
         "Keep": [kept],
-        "Defaults": ["; ".join(branch.defaults)] * bool(branch.defaults),
+        "Defaults": ["; ".join(branch.defaults)] if branch.defaults else [],
     }
 
 
-def _scans(source: "Candidates") -> bool:
-    return bool(tests_of(source.branch.claim)) and not source.summaries and bool(source.branch.holes)
+def _branches(branches: Sequence[Branch]) -> Iterator[str]:
+    if len(branches) > 1:
+        first = "".join(f", ?{name} = {text}" for name, text in branches[0].columns.items())
+        yield f"{len(branches):,} as one family; this is the first{first}"
+
+
+def _scans(source: "Candidates") -> Iterator[str]:
+    if tests_of(source.branch.claim) and not source.summaries and source.branch.holes:
+        yield "the rows in the order of their values, for ranks and medians"
 
 
 def _holes(source: "Candidates") -> Iterator[str]:
@@ -118,7 +124,7 @@ def _generators(source: "Candidates") -> Iterator[str]:
 
 def _pass(table: Relation) -> str:
     further = "; histograms take two more, and what needs the rows gathers its columns within max_gather"
-    return f"one over {_table(table)}{further * table.is_partitioned}"
+    return f"one over {_table(table)}{further if table.is_partitioned else ''}"
 
 
 def _passes(source: "Candidates") -> Iterator[str]:
@@ -129,12 +135,12 @@ def _passes(source: "Candidates") -> Iterator[str]:
 
 
 def _tier(source: "Candidates", summary: Summary) -> str:
-    if source.counter.channels(summary) is None:
+    if source.planner.channels(summary) is None:
         return "gathered from each candidate's rows"
-    made = [(block.floor.holes, source.counted(block.floor).mask) for block in source.blocks]
+    made = [(block.floor.holes, source.floor_channels(block.floor).mask) for block in source.blocks]
     is_made = all(
         not part.known and (not part.true or any(part.true <= holes and part.fixed == mask for holes, mask in made))
-        for part in source.counter.polynomial(summary.rows.table, summary.rows.condition) or ()
+        for part in source.planner.polynomial(summary.rows.table, summary.rows.condition) or ()
     )
     return "looked up" if is_made and summary.kind == "count" and not summary.rows.strata else "counted in batches"
 
@@ -153,9 +159,8 @@ def _summary(summary: Summary) -> str:
 def _pairs(terms: list[Term]) -> Iterator[str]:
     for pairs in dict.fromkeys(node for term in terms for node in term.walk() if isinstance(node, Pairs)):
         what = "the spread of each row's ranks in" if "spread" in pairs.statistic else "the pairs of rows that follow"
-        yield f"{what} [{', '.join(map(spoken, pairs.attributes))}]" + ", each on its own" * (
-            pairs.statistic == "expected"
-        )
+        how = ", each on its own" if pairs.statistic == "expected" else ""
+        yield f"{what} [{', '.join(map(spoken, pairs.attributes))}]{how}"
 
 
 def _table(table: Relation) -> str:

@@ -44,7 +44,6 @@ class DataHost:
         from pltr.engine.search.finding import find
 
         host = DataHost(run_using(binder, node.options))
-        answers = (find_and_confirm if host.run.settings.holdout else find)(
-            binder.but(host=host), host.counter.summariser, node
-        )
+        search = find_and_confirm if host.run.settings.holdout else find
+        answers = search(binder.but(host=host), host.counter.summariser, node)
         return View(answers.relation, "the answers", result=answers)

@@ -84,10 +84,12 @@ class Judge(Evaluator):
         if mask.all():
             return self
         rows = np.flatnonzero(self.full(mask))
-        narrowed = Judge(
-            self.counter, self.chunk.take(rows), self.log_p_adj if len(self.log_p_adj) == 1 else self.log_p_adj[rows]
-        )
-        narrowed._log_p = {key: log_p if len(log_p) == 1 else log_p[rows] for key, log_p in self._log_p.items()}
+
+        def taken(log_p: Floats) -> Floats:
+            return log_p if len(log_p) == 1 else log_p[rows]
+
+        narrowed = Judge(self.counter, self.chunk.take(rows), taken(self.log_p_adj))
+        narrowed._log_p = {key: taken(log_p) for key, log_p in self._log_p.items()}
         return narrowed
 
     def leaf(self, term: Term) -> Array:
@@ -183,7 +185,8 @@ class Judge(Evaluator):
             bound = self.comparison(claim.sides).bound(tail, claim.sign)
             return claim.direction * bound if claim.sign == claim.direction else np.where(bound == bound, np.inf, bound)
         if isinstance(claim, And | Or) and tests_of(claim):
-            tail /= _tested_parts(claim) if isinstance(claim, Or) else 1
+            if isinstance(claim, Or):
+                tail /= _tested_parts(claim)
             parts = (self._max_delta(part, tail, only_free=only_free) for part in claim.parts)
             return reduce(np.minimum if isinstance(claim, And) else np.fmax, parts)
         return np.where(self.log_p(claim) <= math.log(tail) + TOLERANCE, np.inf, np.nan)
@@ -221,7 +224,8 @@ class Judge(Evaluator):
             case "low" | "high":
                 if sides not in self._intervals:
                     self._intervals[sides] = comparison.interval()
-                return self._intervals[sides][name == "high"]
+                low, high = self._intervals[sides]
+                return low if name == "low" else high
             case "statistic" | "df":
                 value = getattr(comparison.score(sides.margin), name)
                 return UNDEFINED if value is None else value

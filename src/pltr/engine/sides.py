@@ -30,39 +30,39 @@ class Side:
 
     def moments(self) -> Moments:
         if self.of.holes:
-            self._check_finite()
+            self.check_finite()
         moments: Moments = self._summary("moments")
         if not self.of.holes and not np.isfinite(moments.total[moments.n > 0]).all():  # spares the usual case a pass
-            self._check_finite()
+            self.check_finite()
         return moments
 
     def share(self) -> Share:
         return Share(*np.broadcast_arrays(*self.counter.count(summaries_for("share", self.of), self.chunk)))
 
     def co_moments(self, order: int) -> CoMoments:
-        self._check_finite()
+        self.check_finite()
         co_moments: CoMoments = self._summary("co_moments" if order == 2 else "shape")
         return co_moments
 
     def histogram(self) -> Histogram:
-        self._check_finite()
+        self.check_finite()
         histogram: Histogram = self._summary("histogram")
         return histogram
 
     def rows(self) -> Iterator[Array]:
-        self._check_finite()
+        self.check_finite()
         values: list[Array] = self._summary("rows")
         return iter(values)
 
     def rank_moments(self, other: Sample, margin: float) -> tuple[Moments, Moments] | None:
         if not isinstance(other, Side):
             return None
-        self._check_finite()
-        other._check_finite()
+        self.check_finite()
+        other.check_finite()
         return self.counter.rank_moments(self.of, other.of, margin, self.chunk)
 
     def distances(self) -> tuple[Floats, Moments] | None:
-        self._check_finite()
+        self.check_finite()
         return self.counter.distances(self.of, self.chunk)
 
     def whole(self) -> "Side":
@@ -76,7 +76,7 @@ class Side:
             [self._summaries[kind]] = self.counter.count([Summary(kind, self.of)], self.chunk)
         return self._summaries[kind]
 
-    def _check_finite(self) -> None:
+    def check_finite(self) -> None:
         whole = whole_rows(self.of)
         for value, label in zip(whole.values, whole.labels, strict=False):
             if not value.holes:

@@ -7,7 +7,7 @@ from pltr.plan.registry import FUNCTIONS
 from pltr.plan.scope import Definition, Scope, library
 from pltr.render.topics import CLAUSES, NOTATION, SETTINGS, STATEMENTS, Topic
 from pltr.results.result import Text
-from pltr.run import Settings
+from pltr.settings import Settings
 from pltr.syntax.printer import column, show
 from pltr.tables.report import listed
 from pltr.words import counted

@@ -17,7 +17,7 @@ from pltr.render.plots import NoPicture, picture_of
 from pltr.results.picture import Picture
 from pltr.results.result import Result
 from pltr.results.step import Step
-from pltr.run import UNSET, Settings
+from pltr.settings import UNSET, Settings
 from pltr.syntax import tree
 from pltr.tables.writing import replacing
 from pltr.version import __version__

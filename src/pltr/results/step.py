@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from pltr.results.result import Result
-from pltr.run import Settings
+from pltr.settings import Settings
 from pltr.syntax import tree
 
 Outcome = int | float | str | datetime | Result | None

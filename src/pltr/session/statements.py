@@ -22,9 +22,10 @@ from pltr.results.result import Figures
 from pltr.results.step import Outcome
 from pltr.results.table import Table
 from pltr.results.verdict import Verdict
-from pltr.run import SETTING_NAMES, Listener, Run, Settings
+from pltr.run import Listener, Run
 from pltr.session.files import Files, read_script
 from pltr.session.values import named_value
+from pltr.settings import SETTING_NAMES, Settings
 from pltr.syntax import tree
 from pltr.tables.column import Kind
 from pltr.tables.reading import load_report, read_baskets, read_table

@@ -6,10 +6,15 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+from scipy import special
 
 from pltr.arrays import Array, Floats
 from pltr.stats.summaries import CoMoments, Histogram, Moments, Share
 from pltr.stats.tails import Score
+from pltr.words import counted
+
+INTERVAL_TAIL = 0.025  # on each side, so intervals are 95%
+INTERVAL_Z = special.ndtri(1 - INTERVAL_TAIL)
 
 
 class Sample(Protocol):
@@ -68,7 +73,7 @@ class Comparison(ABC):
         yield from ()
 
     def interval(self) -> tuple[Floats, Floats]:
-        return self.bound(0.025, 1), self.bound(0.025, -1)
+        return self.bound(INTERVAL_TAIL, 1), self.bound(INTERVAL_TAIL, -1)
 
     def extras(self) -> dict[str, Floats]:
         """Figures that only this kind of comparison has."""
@@ -78,12 +83,12 @@ class Comparison(ABC):
         """Why the verdict on the first candidate is undefined."""
         for side, n in ("left", self.n_left[0]), ("right", self.n_right[0]):
             if n < self.min_rows:
-                rows = "no rows" if n == 0 else "1 row" if n == 1 else f"{n:.0f} rows"
-                return f"the {side} side has {rows}" + f", and the test needs {self.min_rows}" * (self.min_rows > 1)
-        return "the standard error is 0: the values do not vary" if self.effect[0] == self.effect[0] else _NO_FIGURE
-
-
-_NO_FIGURE = "a side has no figure to compare: its values do not vary, or the number is undefined"
+                rows = "no rows" if n == 0 else counted(int(n), "row")
+                needs = f", and the test needs {self.min_rows}" if self.min_rows > 1 else ""
+                return f"the {side} side has {rows}{needs}"
+        if np.isnan(self.effect[0]):
+            return "a side has no figure to compare: its values do not vary, or the number is undefined"
+        return "the standard error is 0: the values do not vary"
 
 
 class Wald(Comparison):
@@ -99,7 +104,7 @@ class Wald(Comparison):
         return self.effect - sign * self.score(0).critical(tail) * np.where(self.error > 0, self.error, np.nan)
 
     def interval(self) -> tuple[Floats, Floats]:
-        low = self.bound(0.025, 1)
+        low = self.bound(INTERVAL_TAIL, 1)
         return low, 2 * self.effect - low
 
 

@@ -1,19 +1,17 @@
 """`rank`: Mann and Whitney's test, and the sign test against a number."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from pltr.arrays import Array, Floats
-from pltr.stats.comparison import Comparison, Sample, standardised
+from pltr.stats.comparison import INTERVAL_Z, Comparison, Sample, standardised
 from pltr.stats.means import Welch
+from pltr.stats.rank_bounds import last_margin
 from pltr.stats.shares import wilson_bound
 from pltr.stats.summaries import Histogram, Moments, Share
 from pltr.stats.tails import Score
-
-_SMOOTH = 10**9  # with this many differences, the statistic has no steps that matter
 
 
 def shifted(values: Array, margin: float, others: Array) -> Array:
@@ -89,7 +87,7 @@ class Rank(Comparison):
         a, b = (sample.histogram() for sample in self.samples)
         size = max(len(a.counts), len(b.counts))
         pairs = zip(_each(a, size), _each(b, size), strict=True)
-        return np.array([_last_margin(partial(score, a, b), a.values, b.values, tail, sign) for a, b in pairs])
+        return np.array([last_margin(partial(score, a, b), a.values, b.values, tail, sign) for a, b in pairs])
 
 
 class SignTest(Comparison):
@@ -103,13 +101,12 @@ class SignTest(Comparison):
         return _sign_score(self.histogram, self.number, margin)
 
     def interval(self) -> tuple[Floats, Floats]:
-        z = special.ndtri(0.975)
-        return 2 * wilson_bound(self.above, z) - 1, 2 * wilson_bound(self.above, -z) - 1
+        return 2 * wilson_bound(self.above, INTERVAL_Z) - 1, 2 * wilson_bound(self.above, -INTERVAL_Z) - 1
 
     def bound(self, tail: float, sign: int) -> Floats:
         size = max(len(self.n_left), len(self.number))
         pairs = zip(_each(self.histogram, size), np.broadcast_to(self.number, size)[:, None], strict=True)
-        return np.array([_last_margin(partial(_sign_score, a, b), a.values, b, tail, sign) for a, b in pairs])
+        return np.array([last_margin(partial(_sign_score, a, b), a.values, b, tail, sign) for a, b in pairs])
 
 
 def _above(histogram: Histogram, number: Floats, margin: float) -> Share:
@@ -126,43 +123,3 @@ def _sign_score(histogram: Histogram, number: Floats, margin: float) -> Score:
 def _each(histogram: Histogram, size: int) -> Iterator[Histogram]:
     for counts in np.broadcast_to(histogram.counts, (size, histogram.values.size)):
         yield Histogram(histogram.values[counts > 0], counts[counts > 0][None])
-
-
-def _smooth_root(score: Callable[[float], Score], a: Array, b: Array, tail: float, sign: int) -> float | None:
-    """A few secant steps, where halving would take fifty. None if they do not come within a millionth of an error."""
-    critical, margin = -sign * special.ndtri(tail), float(a[a.size // 2] - b[b.size // 2])
-    step, excess = float(a[a.size * 51 // 100] - a[a.size // 2]), score(margin).statistic[0] - critical
-    for _ in range(12):
-        margin, before = margin + step, excess
-        excess = score(margin).statistic[0] - critical
-        if abs(excess) < 1e-6:
-            return margin
-        if not np.isfinite(step := float(step * excess / (before - excess))):
-            break
-    return None
-
-
-def _last_margin(score: Callable[[float], Score], a: Array, b: Array, tail: float, sign: int) -> float:
-    """The edge of the margins at which a rank test holds. It is a difference of two values: found by halving."""
-    if not (a.size and b.size):
-        return np.nan
-
-    def holds(margin: float) -> bool:
-        return bool(score(margin).log_tail(sign)[0] <= np.log(tail))
-
-    low, high = float(a[0] - b[-1]), float(a[-1] - b[0])
-    width = high - low or abs(low) or 1.0
-    good, bad = (low - width, high + width)[::sign]
-    if not holds(good) or holds(bad):
-        return sign * np.inf if holds(bad) else np.nan
-    if a.size * b.size > _SMOOTH and (root := _smooth_root(score, a, b, tail, sign)) is not None:
-        return root
-    for _ in range(200):
-        inside_from, inside_to = np.searchsorted(b, a - max(good, bad)), np.searchsorted(b, a - min(good, bad), "right")
-        crossing = inside_to > inside_from
-        ends = np.concatenate([a[crossing] - b[inside_from[crossing]], a[crossing] - b[inside_to[crossing] - 1]])
-        if not ends.size or np.ptp(ends) <= 1e-12 * np.abs(ends).max():
-            return float(ends[0]) if ends.size else good
-        middle = (good + bad) / 2
-        good, bad = (middle, bad) if holds(middle) else (good, middle)
-    return good

@@ -194,10 +194,12 @@ class Histogram(NamedTuple):
 
     @classmethod
     def of(cls, values: Array) -> Self:
-        if values.dtype.kind == "i" and values.size and int(values.max()) - (least := int(values.min())) < values.size:
-            counts = np.bincount(np.subtract(values, least, dtype=np.intp))
-            present = np.flatnonzero(counts)
-            return cls(present + least, counts[None, present].astype(np.float64))
+        if values.dtype.kind == "i" and values.size:
+            least = int(values.min())
+            if int(values.max()) - least < values.size:  # counting each whole number beats sorting
+                counts = np.bincount(np.subtract(values, least, dtype=np.intp))
+                present = np.flatnonzero(counts)
+                return cls(present + least, counts[None, present].astype(np.float64))
         distinct, counts = np.unique(values, return_counts=True)
         return cls(distinct, counts[None].astype(np.float64))
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from pltr.arrays import Array, Ints
 from pltr.errors import Error
-from pltr.run import Listener, Run, Settings
+from pltr.run import Listener, Run
+from pltr.settings import Settings
 from pltr.tables.cluster import Task, computed, shared, task
 from pltr.tables.column import Column, ColumnType, Kind
 from pltr.tables.relation import Relation

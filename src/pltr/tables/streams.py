@@ -17,7 +17,8 @@ import numpy as np
 import pyarrow as pa
 
 from pltr.errors import Error
-from pltr.run import Listener, Run, Settings
+from pltr.run import Listener, Run
+from pltr.settings import Settings
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -13,7 +13,7 @@ from pltr.plan.registry import FUNCTIONS
 from pltr.plan.scope import Scope, library
 from pltr.plan.values import CELL_NAMES, View
 from pltr.render.help import topic_names
-from pltr.run import SETTING_CHOICES, SETTING_NAMES
+from pltr.settings import SETTING_CHOICES, SETTING_NAMES
 from pltr.syntax.printer import column, show
 from pltr.tables.options import READ_OPTIONS, WRITE_OPTIONS
 from pltr.ui.tokens import CLOSING, KEYWORD, OPEN_QUOTE, OPENING, Lexeme, Scan, keywords, scan

@@ -29,6 +29,10 @@ class Layout(NamedTuple):
     ranges: Ints  # for each item: its facet (or -1), first level and last level, from 1
     basket_items: Ints  # for each item of baskets: its number in this table, or -1
 
+    @property
+    def terms(self) -> list[Term]:
+        return [facet.term for facet in self.facets]
+
 
 class Catalogue:
     def __init__(self, branch: Branch, listed: Mapping[str, Sequence[tree.Node]] | None = None) -> None:
@@ -91,7 +95,8 @@ class Catalogue:
     @cached_property
     def columns(self) -> Ints:
         """For each item, and last for the padding, the columns that it reads, padded with -1."""
-        n_baskets, width = len(self.basket_items), max((len(item.columns) for item in self.items), default=1) or 1
+        n_baskets = len(self.basket_items)
+        width = max((len(item.columns) for item in self.items), default=1) or 1
         matrix = np.full((self.size + 1, width), -1, np.int32)
         matrix[:n_baskets, 0] = np.arange(n_baskets)
         numbers: dict[str, int] = {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from pltr.syntax import tree
 from pltr.syntax.printer import column, show
 from pltr.tables.baskets import Baskets
 from pltr.tables.column import Kind
+
+_ROWS_WORTH_THREADS = 50_000
 
 
 class Chooser:
@@ -67,8 +70,8 @@ class Chooser:
         unwanted = {item.node for node in excepted if not self._column(node) for item in self._items(node)}
         if view.table.is_partitioned:
             self.binder.host.count_ahead(partial(self._items, node) for node in nodes)
-        sources = self.binder.host.run.map(self._items, nodes) if len(view.table) > 50_000 else map(self._items, nodes)
-        items = (item for items in sources for item in items)
+        each = self.binder.host.run.map if len(view.table) > _ROWS_WORTH_THREADS else map
+        items = chain.from_iterable(each(self._items, nodes))
         return [item for item in items if item.node not in unwanted and left_out.isdisjoint(item.columns)]
 
     def _items(self, node: tree.Node) -> list[Item]:
@@ -105,6 +108,8 @@ class Chooser:
 
     def _check_sites(self) -> None:
         for site in self.hole.sites:
-            for name in {*site.computed, *self.view.computed} if site.table is self.view.table else ():
+            if site.table is not self.view.table:
+                continue
+            for name in {*site.computed, *self.view.computed}:
                 if name in site and name in self.view and site.term(name) != self.view.term(name):
                     raise Error(f"?{self.hole.name} stands in two relations that give {name} different meanings")

@@ -108,7 +108,8 @@ class Source:
 
     def _runs_of_values(self, written: tree.Node, term: Term, histogram: Histogram) -> list[Item]:
         facet, levels = self._levels(term, histogram)
-        values, items = histogram.values.tolist(), []
+        values = histogram.values.tolist()
+        items = []
         for i, j in _runs(len(values)):
             first, last = levels[i], levels[j]
             if i == j:
@@ -125,7 +126,8 @@ class Source:
 
     def _runs_of_bins(self, bins: binning.Bins) -> list[Item]:
         size = len(bins.codes.edges) + 1
-        facet, whole = Facet(bins.codes, size, size), bins.run(0, 0) if size > 1 else bins.source
+        facet = Facet(bins.codes, size, size)
+        whole = bins.run(0, 0) if size > 1 else bins.source
         return [
             Item(bins.run(i, j), self.columns, facet, i, j, (whole, frozenset(range(i, j + 1)))) for i, j in _runs(size)
         ]

@@ -90,9 +90,8 @@ def jobs(problem: Problem, where: Ints, run: Run, share: float = 1.0) -> Iterato
         blocks = _blocks(problem)
         pieces = min(len(blocks), int(time / JOB_TIME) + 1)
         for piece in range(pieces):  # early blocks have more targets beyond them, so deal them out in turn
-            yield Job(
-                partial(kernels.intersect, *problem, blocks[piece::pieces].copy(), run.stop), where, share / pieces
-            )
+            work = partial(kernels.intersect, *problem, blocks[piece::pieces].copy(), run.stop)
+            yield Job(work, where, share / pieces)
     elif shape.size == 2:
         for rows in np.array_split(np.arange(shape.sets), min(shape.sets, int(time / JOB_TIME) + 1)):
             yield Job(partial(_sweep, problem._replace(sets=problem.sets[rows]), run), where[rows], share)

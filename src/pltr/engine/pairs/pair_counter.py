@@ -9,14 +9,14 @@ import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.chunks import Chunk, distinct
-from pltr.engine.pairs.ranked_attributes import RankedAttributes
+from pltr.engine.pairs.ranked_attributes import RankedAttributes, padding_last
 from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.plan.terms import ALWAYS, Event, Falling, Pairs, Term, Terms, conjoin, filled, known
 from pltr.run import Run
 from pltr.tables.relation import Relation
 
 
-class Items(NamedTuple):
+class ItemTerms(NamedTuple):
     """What the item numbers of a search stand for in a table."""
 
     attribute: Callable[[int], Term]
@@ -53,7 +53,7 @@ class _Attributes:
 class PairCounter:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.items: Items | None = None
+        self.items: ItemTerms | None = None
         self._tables: dict[Relation, _Attributes] = {}
         self._counts: dict[tuple[Relation, str, Term, Term], dict[bytes, float]] = defaultdict(dict)
         self._lock = threading.RLock()
@@ -62,8 +62,10 @@ class PairCounter:
         with self._lock:
             if term.table not in self._tables:
                 self._tables[term.table] = _Attributes(term.table, self.run)
-            table, size = self._tables[term.table], chunk.size if term.holes else 1
-            sets, counts = self._codes(table, term.attributes, chunk, size), np.empty(size)
+            table = self._tables[term.table]
+            size = chunk.size if term.holes else 1
+            sets = self._codes(table, term.attributes, chunk, size)
+            counts = np.empty(size)
             for rows, first, second in self._contexts(table, term, chunk, size):
                 count = self._expected if term.statistic == "expected" else self._remembered
                 counts[rows] = count(table, term.statistic, sets[rows], first, second)
@@ -106,9 +108,8 @@ class PairCounter:
                 counts[b""] = _ordered_pairs(len(table.table), sources, targets) if statistic == "pairs" else 0
             wanted = sets[list(new.values())]
             if statistic == "pairs":
-                counts.update(
-                    zip(new, table.ranked.pairs(wanted, sources, targets).tolist() if new else (), strict=True)
-                )
+                if new:
+                    counts.update(zip(new, table.ranked.pairs(wanted, sources, targets).tolist(), strict=True))
             else:
                 for name, sums in zip(("spread", "squared spread"), table.ranked.spreads(wanted, sources), strict=True):
                     self._counts[table.table, name, first, second].update(zip(new, sums.tolist(), strict=True))
@@ -132,13 +133,9 @@ def _ordered_pairs(n: int, first: Mask | None, second: Mask | None) -> int:
 
 def _tidy(sets: Ints, *, may_mirror: bool) -> Ints:
     """Rising codes without repeats, then the padding; of a set and its mirror image, the one that starts rising."""
-
-    def ordered(codes: Ints) -> Ints:
-        return np.sort(codes.astype(np.uint32), axis=1).view(np.int32)  # without its sign, -1 sorts last
-
-    sets = ordered(sets)
+    sets = padding_last(sets)
     sets[:, 1:][sets[:, 1:] == sets[:, :-1]] = -1
     if may_mirror:
         sets = np.where(sets >= 0, sets ^ (sets[:, :1] & 1), -1)
-    sets = ordered(sets)
+    sets = padding_last(sets)
     return sets[:, : max(int((sets >= 0).sum(axis=1).max(initial=0)), 1)]

@@ -107,9 +107,8 @@ class RankedAttributes:
         self._rank(sets)
         jobs = self._jobs(sets, sizes, first, second)
         counts, done = np.zeros(len(sets), np.int64), 0.0
-        for where, share, found in self._run.map(
-            lambda job: (job.where, job.share, job.work()), jobs, interruptible=True
-        ):
+        results = self._run.map(lambda job: (job.where, job.share, job.work()), jobs, interruptible=True)
+        for where, share, found in results:
             counts[where] += found
             done += share * len(where)
             self._run.progress("counting pairs of rows", min(done, len(sets)), len(sets))
@@ -136,9 +135,14 @@ class RankedAttributes:
                 yield from jobs(chosen(columns, sources, targets, rest, self._run), where[rows], self._run)
 
 
+def padding_last(sets: Ints) -> Ranks:
+    """Each set's codes in rising order. Without its sign, -1 sorts last."""
+    return np.sort(sets.astype(np.uint32, order="C"), axis=1).view(np.int32)
+
+
 def _distinct(sets: Ints) -> tuple[Ranks, Ints]:
     """Each set once, ascending and then padded, by size and then lexicographically; and where each row went."""
-    tidy = np.sort(sets.astype(np.uint32, order="C"), axis=1).view(np.int32)  # without its sign, -1 sorts last
+    tidy = padding_last(sets)
     order = np.lexsort((*tidy.T[::-1], np.count_nonzero(tidy >= 0, axis=1)))
     tidy = tidy[order]
     is_new = np.diff(tidy, axis=0, prepend=-1).any(axis=1)

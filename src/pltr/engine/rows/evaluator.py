@@ -12,6 +12,8 @@ from pltr.stats.order import mid_ranks
 from pltr.tables.column import Column, Kind
 from pltr.tables.relation import Relation
 
+_FEW_EDGES = 12  # so many comparisons beat a binary search
+
 
 class RowEvaluator(Evaluator):
     def __init__(self, table: Relation) -> None:
@@ -25,7 +27,7 @@ class RowEvaluator(Evaluator):
                 return column.numbers() if column.kind is Kind.DATE else column.values
             case Bucket(operand, edges, at_edge):
                 values, known = self.value(operand), self.known(operand)
-                if 0 < len(edges) <= 12:  # a few comparisons beat a binary search
+                if 0 < len(edges) <= _FEW_EDGES:
                     passed = np.greater if at_edge == "left" else np.greater_equal
                     buckets: Array = reduce(np.add, (passed(values, edge).view(np.int8) for edge in edges))
                 else:

@@ -27,11 +27,10 @@ def map_rows(table: Relation, terms: Iterable[Term], job: Callable[[Relation], T
 def fill_rows(table: Relation, terms: list[Term], fill: Callable[[RowEvaluator, slice], None], run: Run) -> None:
     """Lets `fill` write each run of rows into arrays of its own, on all threads."""
     columns = Relation(table.gather(fields_of(terms)), len(table))
-    step = (
-        max(len(table), 1)
-        if looks_across_rows(terms)
-        else min(BLOCK_ROWS, max(_FEW_ROWS, -(-len(table) // run.threads)))
-    )
+    if looks_across_rows(terms):
+        step = max(len(table), 1)
+    else:
+        step = min(BLOCK_ROWS, max(_FEW_ROWS, -(-len(table) // run.threads)))
     runs = (slice(start, start + step) for start in range(0, len(table), step))
     for _ in run.map(lambda rows: fill(RowEvaluator(columns.take(rows)), rows), runs):
         pass

@@ -111,9 +111,9 @@ def _partial(evaluator: RowEvaluator, kind: SummaryKind, condition: Term, terms:
         return np.count_nonzero(evaluator.mask(condition))
     # Looking for the gaps of a lone number among the selected rows spares a pass over all of them.
     may_have_gaps = kind == "moments" and not strata and Known(terms[0]) in and_parts(condition)
-    rows = evaluator.positions(
-        And(tuple(set(and_parts(condition)) - {Known(terms[0])})) if may_have_gaps else condition
-    )
+    if may_have_gaps:
+        condition = And(tuple(set(and_parts(condition)) - {Known(terms[0])}))
+    rows = evaluator.positions(condition)
 
     def taken(term: Term) -> Array:
         values = evaluator.full(term)

@@ -28,11 +28,10 @@ class AttributeSets:
         names = {hole.name for hole in self.holes}
         floors = [floor for floor in branch.rank_floors if names <= floor.holes]
         self.floors = [*filter(None, map(_cheap_bound, floors)), *floors]
-        items = [self.catalogue.item(number).attribute for number in range(self.catalogue.size) if self.holes]
-        numbers = {attribute: number for number, attribute in enumerate(items) if attribute}
-        self._falls = np.array([isinstance(attribute, Falling) for attribute in items], bool)
-        opposites = (a.operand if isinstance(a, Falling) else a and Falling(a) for a in items)
-        self._opposites = np.array([*(numbers.get(opposite, -1) if opposite else -1 for opposite in opposites), -1])
+        size = self.catalogue.size if self.holes else 0
+        attributes = [self.catalogue.item(number).attribute for number in range(size)]
+        self._falls = np.array([isinstance(attribute, Falling) for attribute in attributes], bool)
+        self._opposites = _opposites(attributes)
         formula = branch.rule.figures["pairs"] if isinstance(branch.rule, AttributeRule) else branch.claim
         counted = [node for node in formula.walk() if isinstance(node, Pairs) and node.holes & names]
         self._has_mirrors = all(
@@ -70,15 +69,25 @@ class AttributeSets:
         matrices = {hole.name: chunk.fillings[hole.name].items for hole in self.holes}
         is_image: Mask = self._falls[united(*matrices.values())[:, 0]]
         for name, items in matrices.items():
-            is_image &= (np.append(self.catalogue.allowed[name], False)[self._opposites[items]] | (items < 0)).all(
-                axis=1
-            )
+            may_turn = np.append(self.catalogue.allowed[name], False)[self._opposites[items]]
+            is_image &= (may_turn | (items < 0)).all(axis=1)
         return is_image
 
     def as_reported(self, chunk: Chunk) -> Chunk:
         is_image = self.is_mirror_image(chunk)[:, None]
         matrices = {hole.name: chunk.fillings[hole.name].items for hole in self.holes}
         return chunk.but({name: Filling.of(np.where(is_image, self._opposites[m], m)) for name, m in matrices.items()})
+
+
+def _opposites(attributes: list[Term | None]) -> Ints:
+    """For each item, and last for the padding, the same attribute in the other direction, or -1."""
+    numbers = {attribute: number for number, attribute in enumerate(attributes) if attribute}
+    opposites = np.full(len(attributes) + 1, -1)
+    for number, attribute in enumerate(attributes):
+        if attribute:
+            turned = attribute.operand if isinstance(attribute, Falling) else Falling(attribute)
+            opposites[number] = numbers.get(turned, -1)
+    return opposites
 
 
 def _as_lower_bound(floor: Term) -> Term:

@@ -15,6 +15,8 @@ from pltr.engine.sums.lattice import Lattice, Level
 from pltr.plan.branches import Branch, Hole
 from pltr.plan.floors import Floor
 
+_MAX_ITEMS = 62  # of one set: a way to split it is the bits of an int64
+
 
 class Block(NamedTuple):
     holes: tuple[Hole, ...]
@@ -31,7 +33,8 @@ def blocks_of(branch: Branch) -> list[Block]:
     floors += [
         Floor(hole.searched.table, frozenset([name]), hole.searched.condition, 1) for name, hole in events.items()
     ]
-    blocks, covered = [], frozenset[str]()
+    blocks = []
+    covered: frozenset[str] = frozenset()
     for floor in sorted(floors, key=lambda floor: (floor.least == 1, -len(floor.holes), -floor.least)):
         if not (floor.holes <= covered or (floor.least == 1 and floor.holes & covered)):
             blocks.append(Block(tuple(hole for name, hole in events.items() if name in floor.holes), floor))
@@ -43,7 +46,7 @@ def limits_of(holes: Sequence[Hole], catalogue: Catalogue) -> Limits:
     allowed = np.array([catalogue.allowed[hole.name] for hole in holes])
     takers, most = allowed.sum(axis=0), sum(hole.most for hole in holes)
     caps = [(own, hole.most) for hole, own in zip(holes, allowed & (takers == 1), strict=True) if own.any()]
-    return Limits(np.flatnonzero(takers), min(most, 62), [(own, cap) for own, cap in caps if cap < most])
+    return Limits(np.flatnonzero(takers), min(most, _MAX_ITEMS), [(own, cap) for own, cap in caps if cap < most])
 
 
 def whole_levels(pieces: Iterable[Level]) -> list[Level]:
@@ -72,7 +75,8 @@ class Split:
         self._fits = {} if self.is_exact else {hole.name: fitting(hole, lattice.items, catalogue) for hole in holes}
         self._shares: dict[int, list[tuple[int, ...]]] = {size: [] for size in range(1, lattice.depth + 1)}
         for sizes in product(*(range(hole.least, min(hole.most, lattice.depth) + 1) for hole in holes)):
-            self._shares.get(sum(sizes), []).append(sizes)
+            if sum(sizes) in self._shares:
+                self._shares[sum(sizes)].append(sizes)
 
     @property
     def size(self) -> int:
@@ -91,9 +95,8 @@ class Split:
             return
         is_ordered = self.holes[-len(sizes)].name in self.ordered
         for chosen in combinations([bit for bit in left if bit > lowest or not is_ordered], sizes[0]):
-            rest = self._patterns(
-                sizes[1:], [bit for bit in left if bit not in chosen], chosen[0] if is_ordered else lowest
-            )
+            unused = [bit for bit in left if bit not in chosen]
+            rest = self._patterns(sizes[1:], unused, chosen[0] if is_ordered else lowest)
             yield from ((sum(1 << bit for bit in chosen), *others) for others in rest)
 
     def chunks(self) -> Iterator[tuple[Chunk, Ints]]:
@@ -104,7 +107,8 @@ class Split:
             dealt = [pattern for sizes in shares if first < last for pattern in self._patterns(sizes, range(size))]
             if not dealt:
                 continue
-            patterns, step = np.array(dealt, np.int64).T.copy(), max(1, CHUNK_SIZE // len(dealt))
+            patterns = np.array(dealt, np.int64).T.copy()
+            step = max(1, CHUNK_SIZE // len(dealt))
             for start in range(first, last, step):
                 end = min(start + step, last)
                 wholes = np.repeat(np.arange(start, end), len(dealt))

@@ -8,37 +8,43 @@ import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.chunks import CHUNK_SIZE, NO_HOLES, Chunk, Filling, batched
+from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.judge import summaries_in
+from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.attribute_sets import AttributeSets
 from pltr.engine.search.blocks import Block, Split, are_alike, blocks_of, fitting, limits_of, whole_levels
 from pltr.engine.search.frequent import delivered, grow, is_sparse
 from pltr.engine.search.joining import Join, in_first_order
-from pltr.engine.search.limits import too_many
-from pltr.engine.sums.item_counter import MAX_CELLS, ItemCounter, Sums, events_key, remember
+from pltr.engine.search.limits import check_by_sample, too_many
+from pltr.engine.sums.item_counter import MAX_CELLS, ItemCounter
 from pltr.engine.sums.lattice import Lattice, Level
 from pltr.engine.sums.monomials import Monomial
+from pltr.engine.sums.names import Sums, events_key, remember
+from pltr.engine.sums.planner import SumPlanner
 from pltr.engine.sums.weights import Channels
 from pltr.errors import Error
 from pltr.plan.branches import Branch
 from pltr.plan.claims import tests_of
 from pltr.plan.floors import Floor
-from pltr.plan.terms import Aggregate, Figure, Rows, Sides, Summary, Test, and_parts
+from pltr.plan.terms import Aggregate, Figure, Rows, Sides, Summary, Terms, Test, and_parts
 from pltr.stats.predicates import RANK
 
 Maker = Callable[[], Chunk]  # so that the threads share the work of making chunks too
 
-_FEW = 1 << 14
-_MAX_HELD = 60_000_000
-_GATHERED_ROWS = 1 << 24
+_FEW = 1 << 14  # candidates; smaller chunks are joined
+_MAX_HELD = 60_000_000  # candidates on one side of a join
+_GATHERED_ROWS = 1 << 24  # for one chunk
 
 
 class Candidates:
-    def __init__(self, branch: Branch, counter: ItemCounter) -> None:
-        self.branch, self.counter, self.catalogue, self.run = branch, counter, counter.catalogue, counter.run
+    def __init__(self, branch: Branch, catalogue: Catalogue, summariser: Summariser) -> None:
+        self.branch, self.catalogue, self.run = branch, catalogue, summariser.run
+        self.planner = SumPlanner(catalogue, summariser)
+        self.counter = ItemCounter(self.planner)
         self.blocks = blocks_of(branch)
         needs_histograms = any(summary.kind == "histogram" for summary in self._further_summaries())
-        counter.may_scan = not needs_histograms and self.run.settings.correction != "permutation"
-        self.attribute_sets = AttributeSets(branch, counter)
+        self.planner.may_scan = not needs_histograms and self.run.settings.correction != "permutation"
+        self.attribute_sets = AttributeSets(branch, self.counter)
         self._lattices: dict[tuple[object, ...], Lattice] = {}
         self._mined: list[tuple[Block, Lattice]] = []
         subjects = [branch.holes[name] for name in branch.symmetric]
@@ -54,8 +60,8 @@ class Candidates:
             left, right = sides.left, sides.right
             if sides.predicate.needs != "histogram" or not isinstance(right, Rows):
                 continue
-            ranks = self.counter.pooled_ranks(left, right) if sides.predicate is RANK and sides.margin == 0 else None
-            if ranks or self.counter.is_scanned(left, right):
+            ranks = self.planner.pooled_ranks(left, right) if sides.predicate is RANK and sides.margin == 0 else None
+            if ranks or self.planner.is_scanned(left, right):
                 wanted = [*(ranks or ()), *(summary for summary in wanted if summary.rows not in (left, right))]
         return [summary for summary in dict.fromkeys(wanted) if summary.holes]
 
@@ -64,7 +70,7 @@ class Candidates:
         """So many candidates' summaries fit in little memory."""
         sizes = [2 * CHUNK_SIZE]
         for summary in *self.summaries, *self._further_summaries():
-            channels, rows = self.counter.channels(summary), len(summary.rows.table)
+            channels, rows = self.planner.channels(summary), len(summary.rows.table)
             sizes.append(MAX_CELLS // prod(channels.shape) if channels else _GATHERED_ROWS // (rows + 1))
         return max(min(sizes), 1)
 
@@ -83,29 +89,29 @@ class Candidates:
 
     def makers(self) -> Iterator[Maker]:
         if not self.attribute_sets.holes:
-            return self._events() if self.blocks else _ready([NO_HOLES])
+            return self._events() if self.blocks else _batches([NO_HOLES])
         contexts = (make() for make in self._events()) if self.blocks else [NO_HOLES]
-        return _ready(chunk for each in contexts for chunk in self.attribute_sets.chunks(each))
+        return _batches(chunk for each in contexts for chunk in self.attribute_sets.chunks(each))
 
     def _events(self) -> Iterator[Maker]:
         block, *others = self.blocks
         if others:
             makers = self._joined()
         else:
-            makers = _ready(self._streamed(block) if len(block.holes) == 1 else self._split(block))
+            makers = _batches(self._streamed(block) if len(block.holes) == 1 else self._split(block))
         if len(self.branch.symmetric) < 2 or self._ordered:
             return makers
-        return (partial(lambda make: in_first_order(make(), self.branch, self.catalogue), make) for make in makers)
+        return (partial(self._in_first_order, make) for make in makers)
 
-    def counted(self, floor: Floor) -> Channels:
-        return Channels(self.counter.mask(floor.table, frozenset(and_parts(floor.within))))
+    def _in_first_order(self, make: Maker) -> Chunk:
+        return in_first_order(make(), self.branch, self.catalogue)
+
+    def floor_channels(self, floor: Floor) -> Channels:
+        return Channels(self.planner.mask(floor.table, frozenset(and_parts(floor.within))))
 
     def _levels(self, block: Block, channels: Channels) -> Iterable[Level]:
-        tally, limits, floor = (
-            self.counter.tally(block.floor.table),
-            limits_of(block.holes, self.catalogue),
-            block.floor.least,
-        )
+        tally = self.planner.tally(block.floor.table)
+        limits, floor = limits_of(block.holes, self.catalogue), block.floor.least
         if not channels.lanes and is_sparse(tally, limits, channels, floor):
             return delivered(tally, limits, channels, floor, self.run)
 
@@ -118,22 +124,27 @@ class Candidates:
     def _streamed(self, block: Block) -> Iterator[Chunk]:
         """One hole's events as they are found, with the sums that a test needs if one pass gives them too."""
         [hole], floor = block
-        channels = self.counted(floor)
-        rows = Monomial(floor.holes, fixed=channels.mask)
-        for summary in self.summaries if not len(self.catalogue.basket_items) else ():
-            summed = self.counter.channels(summary)
-            parts = self.counter.polynomial(summary.rows.table, summary.rows.condition) or ()
-            if summed and summed.lanes and not summed.strata and summary.rows.table is floor.table and rows in parts:
-                channels = channels._replace(lanes=summed.lanes)
-                break
+        channels = self.floor_channels(floor)
+        if not len(self.catalogue.basket_items):
+            channels = channels._replace(lanes=self._lanes_to_sum(floor, channels))
         for level in self._levels(block, channels):
             if level.sets.shape[1] >= hole.least:
                 chunk = Chunk({hole.name: Filling.of(level.sets)}, len(level.sets))
                 remember(chunk, Sums(floor.table, floor.holes, frozenset(), channels), level.sums)
                 yield from chunk.pieces(CHUNK_SIZE)
 
+    def _lanes_to_sum(self, floor: Floor, channels: Channels) -> Terms:
+        """Those of the first summary that is over the very rows which the floor counts."""
+        rows = Monomial(floor.holes, fixed=channels.mask)
+        for summary in self.summaries:
+            summed = self.planner.channels(summary)
+            parts = self.planner.polynomial(summary.rows.table, summary.rows.condition) or ()
+            if summed and summed.lanes and not summed.strata and summary.rows.table is floor.table and rows in parts:
+                return summed.lanes
+        return ()
+
     def _lattice(self, block: Block) -> Lattice:
-        floor, channels, limits = block.floor, self.counted(block.floor), limits_of(block.holes, self.catalogue)
+        floor, channels, limits = block.floor, self.floor_channels(block.floor), limits_of(block.holes, self.catalogue)
         caps = sorted((own.tobytes(), cap) for own, cap in limits.caps)
         key = floor.table, channels, floor.least, limits.items.tobytes(), limits.most, *caps
         if key not in self._lattices:
@@ -146,18 +157,19 @@ class Candidates:
         return self._lattices[key]
 
     def _split(self, block: Block) -> Iterator[Chunk]:
-        lattice, floor, channels = self._lattice(block), block.floor, self.counted(block.floor)
+        lattice, floor, channels = self._lattice(block), block.floor, self.floor_channels(block.floor)
         ordered = self._ordered if floor.holes >= set(self._ordered) else ()
-        split, done = Split(lattice, block.holes, self.catalogue, ordered), 0
+        split = Split(lattice, block.holes, self.catalogue, ordered)
         total = split.size
         if total > self.run.settings.max_candidates and split.is_exact:
             raise too_many(self.run, f"{total:,}")
         counts = lattice.sums[events_key(floor.table, channels)]
+        label = f"{total:,} candidates" if split.is_exact else f"up to {total:,} candidates"
+        done = 0
         for chunk, wholes in split.chunks():
             remember(chunk, Sums(floor.table, floor.holes, frozenset(), channels), counts.take(wholes, axis=0))
-            self.run.progress(
-                f"{'' if split.is_exact else 'up to '}{total:,} candidates", done := done + chunk.size, total
-            )
+            done += chunk.size
+            self.run.progress(label, done, total)
             yield chunk
 
     def _held(self, chunks: Iterable[Chunk]) -> Chunk | None:
@@ -178,12 +190,10 @@ class Candidates:
                 return
             join = Join(left, right, self.branch, self.catalogue)
             if join.size > self.run.settings.max_candidates:
-                sure, likely = join.estimate()
-                if sure > self.run.settings.max_candidates:
-                    raise too_many(self.run, f"about {float(f'{likely:.2g}'):,.0f}")
+                check_by_sample(join.size, join.survivors, self.run)
+            counts = [summary for summary in self.summaries if summary.kind == "count" and not summary.rows.strata]
             for side in left, right:
-                own = [summary for summary in self.summaries if summary.kind == "count" and not summary.rows.strata]
-                self.counter.count([summary for summary in own if summary.holes <= side.fillings.keys()], side)
+                self.counter.count([summary for summary in counts if summary.holes <= side.fillings.keys()], side)
             chunks = map(join.chunk, join.spans())
         for span in join.spans():
             self.run.progress(f"up to {join.size:,} candidates", span[0], join.size)
@@ -209,5 +219,9 @@ class Candidates:
         return int(np.count_nonzero(fitting(hole, small, self.catalogue)))
 
 
-def _ready(chunks: Iterable[Chunk]) -> Iterator[Maker]:
-    return (partial(lambda made: made, chunk) for chunk in batched(chunks, _FEW))
+def ready(chunk: Chunk) -> Maker:
+    return lambda: chunk
+
+
+def _batches(chunks: Iterable[Chunk]) -> Iterator[Maker]:
+    return map(ready, batched(chunks, _FEW))

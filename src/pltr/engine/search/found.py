@@ -75,7 +75,8 @@ def in_order(key: Floats) -> Ints:
     steps = ordered[1:] > ordered[:-1]
     before, after = ordered[:-1][steps], ordered[1:][steps]
     steps[steps.copy()] = after - before > TIE * np.minimum(np.abs(after), np.abs(before))
-    if (undefined := int(np.searchsorted(ordered, np.nan))) in range(1, len(key)):
+    undefined = int(np.searchsorted(ordered, np.nan))
+    if 0 < undefined < len(key):
         steps[undefined - 1] = True
     if steps.all():
         return order

@@ -9,15 +9,18 @@ import numpy as np
 from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.kernels import baskets
-from pltr.engine.search.limits import too_many
-from pltr.engine.sums.lattice import MAX_LATTICE_CELLS, Level, check_lattice_size
+from pltr.engine.search.limits import SAMPLE, check_by_sample
+from pltr.engine.sums.lattice import Level, check_lattice_size, most_sets
 from pltr.engine.sums.tally import Tally
 from pltr.engine.sums.weights import Channels
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
 
 _SPARSE_SHARE = 1 / 50  # items rarer than this on average are quicker to deliver than to intersect
-_SAMPLE = 4000
+_WORTH_A_SAMPLE = 25 * SAMPLE
+_LIKELY_DEPTH = 12  # taken as the width of the lattice while its depth is unknown
+_ENTRIES_A_PIECE = 12_000
+_MAX_PIECES = 64
 
 
 class Limits(NamedTuple):
@@ -34,46 +37,23 @@ Counting = Callable[[Ints], tuple[Mask, Floats]]  # which sets are frequent, and
 def grow(
     catalogue: Catalogue, limits: Limits, counting: Counting, batch: int, threads: int, run: Run
 ) -> Iterator[Level]:
-    """The frequent sets, in pieces. Each is a prefix joined with the last item of a later set that shares it."""
+    """The frequent sets, in pieces."""
     singles = limits.items[:, None].astype(np.int32)
     frequent, sums = counting(singles)
     level = Level(singles[frequent], np.zeros(np.count_nonzero(frequent), np.intp), sums[frequent])
     yield level
     found = len(level.sets)
     for size in range(2, limits.most + 1):
-        partners = np.searchsorted(level.parents, level.parents, "right") - np.arange(len(level.sets)) - 1
-        if not (total := int(partners.sum())):
+        extensions = _Extensions(level, catalogue, limits, counting)
+        if not (total := extensions.total):
             return
-        ends = partners.cumsum()
-
-        def extend(left: Ints, right: Ints, level: Level = level) -> Level:
-            last = level.sets[:, -1:]
-            fits = np.flatnonzero(~catalogue.clash(last.take(left, axis=0), last.take(right, axis=0)))
-            left = left.take(fits)
-            sets = np.concatenate([level.sets.take(left, axis=0), last.take(right.take(fits), axis=0)], axis=1)
-            for capped, cap in limits.caps if sets.shape[1] > min((cap for _, cap in limits.caps), default=0) else ():
-                within = capped[sets].sum(axis=1) <= cap
-                sets, left = sets[within], left[within]
-            frequent, sums = counting(sets)
-            rows = np.flatnonzero(frequent)
-            return Level(sets.take(rows, axis=0), left.take(rows), sums.take(rows, axis=0))
-
-        def piece(bounds: tuple[int, int], partners: Ints = partners) -> Level:
-            some = partners[slice(*bounds)]
-            left = np.repeat(np.arange(*bounds), some)
-            return extend(left, left + 1 + np.arange(len(left)) - np.repeat(some.cumsum() - some, some))
-
-        if found + total > run.settings.max_candidates and total > 25 * _SAMPLE:
-            drawn = np.sort(np.random.default_rng(0).integers(total, size=_SAMPLE))
-            left = np.searchsorted(ends, drawn, "right")
-            hits = len(extend(left, left + ends[left] - drawn).sets)
-            if (hits - 6 * hits**0.5) / _SAMPLE * total > run.settings.max_candidates:
-                raise too_many(run, f"about {float(f'{hits / _SAMPLE * total:.2g}'):,.0f}")
-        bounds = _pieces(partners, batch)
+        if found + total > run.settings.max_candidates and total > _WORTH_A_SAMPLE:
+            check_by_sample(total, extensions.survivors, run)
+        spans = extensions.spans(batch)
         parts = []
-        counted = run.map(piece, bounds) if threads > 1 else map(piece, bounds)
-        for (_, end), part in zip(bounds, counted, strict=True):
-            run.progress(f"up to {total:,} sets of {size} items", int(ends[end - 1]), total)
+        pieces = run.map(extensions.piece, spans) if threads > 1 else map(extensions.piece, spans)
+        for (_, end), part in zip(spans, pieces, strict=True):
+            run.progress(f"up to {total:,} sets of {size} items", int(extensions.ends[end - 1]), total)
             found += len(part.sets)
             if size < limits.most:
                 parts.append(part)
@@ -83,10 +63,41 @@ def grow(
             level = Level.joined(parts)
 
 
-def _pieces(partners: Ints, batch: int) -> list[tuple[int, int]]:
-    """Runs of prefixes, each with about a batch of candidates at most."""
-    cuts = np.flatnonzero(np.diff((partners.cumsum() - partners) // batch)) + 1
-    return list(pairwise([0, *cuts.tolist(), len(partners)]))
+class _Extensions:
+    """The sets one item larger than a level's: each of those with the last item of a later one of the same prefix."""
+
+    def __init__(self, level: Level, catalogue: Catalogue, limits: Limits, counting: Counting) -> None:
+        self.level, self.catalogue, self.caps, self.counting = level, catalogue, limits.caps, counting
+        self.partners = np.searchsorted(level.parents, level.parents, "right") - np.arange(len(level.sets)) - 1
+        self.ends = self.partners.cumsum()
+        self.total = int(self.partners.sum())
+
+    def spans(self, batch: int) -> list[tuple[int, int]]:
+        """Runs of the level's sets, each with about a batch of extensions at most."""
+        cuts = np.flatnonzero(np.diff((self.ends - self.partners) // batch)) + 1
+        return list(pairwise([0, *cuts.tolist(), len(self.partners)]))
+
+    def piece(self, span: tuple[int, int]) -> Level:
+        some = self.partners[slice(*span)]
+        left = np.repeat(np.arange(*span), some)
+        return self._frequent(left, left + 1 + np.arange(len(left)) - np.repeat(some.cumsum() - some, some))
+
+    def survivors(self, places: Ints) -> int:
+        left = np.searchsorted(self.ends, places, "right")
+        return len(self._frequent(left, left + self.ends[left] - places).sets)
+
+    def _frequent(self, left: Ints, right: Ints) -> Level:
+        last = self.level.sets[:, -1:]
+        fits = np.flatnonzero(~self.catalogue.clash(last.take(left, axis=0), last.take(right, axis=0)))
+        left = left.take(fits)
+        sets = np.concatenate([self.level.sets.take(left, axis=0), last.take(right.take(fits), axis=0)], axis=1)
+        if any(sets.shape[1] > cap for _, cap in self.caps):
+            for capped, cap in self.caps:
+                within = capped[sets].sum(axis=1) <= cap
+                sets, left = sets[within], left[within]
+        frequent, sums = self.counting(sets)
+        rows = np.flatnonzero(frequent)
+        return Level(sets.take(rows, axis=0), left.take(rows), sums.take(rows, axis=0))
 
 
 def is_sparse(tally: Tally, limits: Limits, channels: Channels, floor: int) -> bool:
@@ -110,19 +121,25 @@ def delivered(tally: Tally, limits: Limits, channels: Channels, floor: int, run:
     stream, places = baskets.recode(table.offsets, table.entries, weights.mask, number_of, starts)
     capped, cap = min(limits.caps, key=lambda cap: cap[1], default=(np.zeros(len(counts), bool), 0))
     costs = capped[items].astype(np.int64)
-    limit = MAX_LATTICE_CELLS // (min(limits.most, 12) + 4)
+    width = min(limits.most, _LIKELY_DEPTH)
+    limit = most_sets(width)
 
     def mine(roots: Ints) -> Ints:
         return baskets.deliver(stream, places, starts, roots, floor, limits.most, costs, cap, limit, run.stop)
 
-    shares = np.linspace(0, starts[-1], min(2 + len(stream) // 12_000, 64))[1:-1]
+    shares = np.linspace(0, starts[-1], min(2 + len(stream) // _ENTRIES_A_PIECE, _MAX_PIECES))[1:-1]
     pieces = np.split(np.arange(len(items)), np.searchsorted(starts, shares))
     parts = []
     for part in run.map(mine, pieces, interruptible=True):
         parts.append(part.reshape(-1, 3))
         run.progress("frequent sets", len(parts), len(pieces))
-        check_lattice_size(sum(map(len, parts)), min(limits.most, 12))
-    size, last, count = np.concatenate(parts).T
+        check_lattice_size(sum(map(len, parts)), width)
+    return _levels(np.concatenate(parts), items)
+
+
+def _levels(nodes: Ints, items: Ints) -> list[Level]:
+    """From the size, last item and count of each set, in depth-first order."""
+    size, last, count = nodes.T
     levels: list[Level] = []
     sets, above = np.zeros((1, 0), np.int32), np.zeros(1, np.intp)
     order = np.argsort(size.astype(np.uint8), kind="stable")

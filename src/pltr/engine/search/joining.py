@@ -11,8 +11,6 @@ from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.search.blocks import fitting
 from pltr.plan.branches import Branch
 
-_SAMPLE = 4000
-
 
 class Join:
     def __init__(self, left: Chunk, right: Chunk, branch: Branch, catalogue: Catalogue) -> None:
@@ -29,10 +27,8 @@ class Join:
         self._ends = (self._lasts - np.searchsorted(ordered, keys[: left.size])).cumsum()
         self.size = int(self._ends[-1]) if left.size else 0  # before the holes are held apart
 
-    def estimate(self) -> tuple[float, float]:
-        """A number of candidates that is surely reached, and the likeliest."""
-        hits = self._at(np.sort(np.random.default_rng(0).integers(self.size, size=_SAMPLE))).size
-        return (hits - 6 * hits**0.5) / _SAMPLE * self.size, hits / _SAMPLE * self.size
+    def survivors(self, places: Ints) -> int:
+        return self._at(places).size
 
     def spans(self) -> Iterator[tuple[int, int]]:
         return ((start, min(start + CHUNK_SIZE, self.size)) for start in range(0, self.size, CHUNK_SIZE))
@@ -44,9 +40,8 @@ class Join:
         first, last = np.searchsorted(self._ends, places[[0, -1]], "right")
         runs = np.diff(np.searchsorted(places, self._ends[first : last + 1]), prepend=0)
         mine = np.repeat(np.arange(first, last + 1), runs)
-        theirs = self._order.take(
-            places + np.repeat(self._lasts[first : last + 1] - self._ends[first : last + 1], runs)
-        )
+        offsets = self._lasts[first : last + 1] - self._ends[first : last + 1]
+        theirs = self._order.take(places + np.repeat(offsets, runs))
         fits = np.ones(len(places), bool)
         left, right = self.left.fillings, self.right.fillings
         for a, b in product(left.keys() - right.keys(), right.keys() - left.keys()):
@@ -77,7 +72,6 @@ def in_first_order(chunk: Chunk, branch: Branch, catalogue: Catalogue) -> Chunk:
     for order in permutations(range(len(holes))):
         if moved := [(place, source) for place, source in enumerate(order) if place != source]:
             place, source = moved[0]
-            is_later |= np.logical_and.reduce(
-                [items[source][:, 0] < items[place][:, 0], *(fits[i][j] for i, j in moved)]
-            )
+            comes_first = items[source][:, 0] < items[place][:, 0]
+            is_later |= np.logical_and.reduce([comes_first, *(fits[i][j] for i, j in moved)])
     return chunk.where(~is_later)

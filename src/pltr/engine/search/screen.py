@@ -14,6 +14,9 @@ from pltr.engine.search.keep.diverse import diverse
 _LOOKED_AT = 20_000
 _LEADING = 5  # rows of a first screen that may all be about the dominating columns
 _MOST_COLUMNS = 3
+_BEST = 20  # answers that are examined for dominating columns
+_BEST_OF_MANY, _MANY = 100, 1000  # in a comparison
+_TOO_FEW = 10
 
 
 class Dominating(NamedTuple):
@@ -28,9 +31,29 @@ class Dominating(NamedTuple):
 def dominating(ranking: Ranking) -> Dominating | None:
     """One column, or in a comparison a few, such as three readings of the tested value."""
     is_comparison = bool(ranking.parts) and ranking.parts[0].source.branch.form == "comparison"
-    best = ranking.order[: 100 if is_comparison and len(ranking.order) >= 1000 else 20]
+    best = ranking.order[: _BEST_OF_MANY if is_comparison and len(ranking.order) >= _MANY else _BEST]
+    if len(best) < _TOO_FEW:
+        return None
+    others = _default_columns(ranking, best)  # of the answers that have none of the chosen
+    chosen: list[tuple[str, str]] = []
+    while len(chosen) < (_MOST_COLUMNS if is_comparison else 1):
+        uses = Counter(use for each in others for use in sorted(each) if not chosen or use[0] == chosen[0][0])
+        if not uses:
+            break
+        [(use, answers)] = uses.most_common(1)
+        if answers < len(best) / 5:
+            break
+        chosen.append(use)
+        others = [each for each in others if use not in each]
+    if len(others) > len(best) / 4:
+        return None
+    return Dominating(chosen[0][0], sorted(column for _, column in chosen), len(best) - len(others), len(best))
+
+
+def _default_columns(ranking: Ranking, numbers: Ints) -> list[set[tuple[str, str]]]:
+    """For each of these answers, the columns that it reads in holes without `from`, each as (hole, column)."""
     reads: list[set[tuple[str, str]]] = []
-    for part, _, rows in ranking.by_branch(best):
+    for part, _, rows in ranking.by_branch(numbers):
         catalogue, holes = part.source.catalogue, part.source.branch.holes
         events = {
             name: filling.take(rows).items.tolist()
@@ -42,16 +65,7 @@ def dominating(ranking: Ranking) -> Dominating | None:
             {(name, c) for name, each in events.items() for i in each[row] for c in columns.get(i, ())}
             for row in range(len(rows))
         ]
-    chosen: list[tuple[str, str]] = []
-    while len(chosen) < (_MOST_COLUMNS if is_comparison else 1):
-        uses = Counter(use for each in reads for use in sorted(each) if use[0] == (chosen or [use])[0][0])
-        if not uses or (use := uses.most_common(1)[0])[1] < len(best) / 5:
-            break
-        chosen.append(use[0])
-        reads = [each for each in reads if use[0] not in each]
-    if len(best) < 10 or len(reads) > len(best) / 4:
-        return None
-    return Dominating(chosen[0][0], sorted(column for _, column in chosen), len(best) - len(reads), len(best))
+    return reads
 
 
 def first_screen(ranking: Ranking, rows: int) -> Sequence[int]:

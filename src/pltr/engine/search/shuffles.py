@@ -14,15 +14,14 @@ from pltr.engine.judge import Judge
 from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.candidates import Candidates
-from pltr.engine.sums.item_counter import ItemCounter, Sums, in_prefix_order
-from pltr.engine.sums.weights import Channels, Weights, padded
+from pltr.engine.search.shuffled_counter import ShuffledCounter
 from pltr.errors import Error
 from pltr.plan.binder import Binder
 from pltr.plan.branches import Branch, Search
 from pltr.plan.claims import leaves, sides_of, tests_of
 from pltr.plan.floors import Outcome
 from pltr.plan.search import plan_search
-from pltr.plan.terms import And, Dependence, Rows, Summary, Term, and_parts, fixed_part
+from pltr.plan.terms import And, Dependence, Rows, and_parts, fixed_part
 from pltr.plan.values import View
 from pltr.syntax import tree
 from pltr.tables.baskets import Baskets
@@ -30,43 +29,48 @@ from pltr.tables.relation import Relation
 
 _SHUFFLES_AT_ONCE = 16
 _MAX_WEIGHTS = 1 << 24
-_OTHERS = 'use correction = "holm"'
+_ROUNDING = 1e-9
+_LEAST_P = 1e-300
+_USE_HOLM = 'use correction = "holm"'
 
 
 class Shuffles:
     def __init__(self, binder: Binder, node: tree.Find, search: Search) -> None:
         self.binder, self.node, self.run = binder, node, binder.host.run
         self._smallest = np.zeros(self.run.settings.permutations)
-        self.branches, self._reruns = search.branches, False
+        self.branches = search.branches
+        self._reruns = False  # whether each shuffle takes a search of its own
         for test in (test for branch in search.branches for test in tests_of(branch.claim)):
             left, right = test.sides.left, test.sides.right
             if test.sides.margin:
-                raise Error("permutations test δ = 0 only", _OTHERS)
+                raise Error("permutations test δ = 0 only", _USE_HOLM)
             if not isinstance(right, Rows) or right.table is not left.table or right.values != left.values:
-                raise Error("permutations need the same column of one table on both sides", _OTHERS)
+                raise Error("permutations need the same column of one table on both sides", _USE_HOLM)
         if 1 / (1 + len(self._smallest)) > self.run.settings.alpha:
             raise Error("so few permutations cannot reach alpha", "raise permutations")
 
     def add(self, source: Candidates) -> None:
         """Many shuffles are just more columns to sum, if the tests are of summaries that add up."""
-        tests, counter = tests_of(source.branch.claim), source.counter
+        tests = tests_of(source.branch.claim)
         self._reruns |= (
             bool(Outcome.of(source.branch.claim).holes or source.attribute_sets.holes)
             or any(isinstance(leaf, Dependence) for leaf in leaves(source.branch.claim))
-            or not all(map(counter.channels, source.summaries))
+            or not all(map(source.planner.channels, source.summaries))
         )
         if self._reruns:
             return
         if any(side.table is not tests[0].sides.left.table for test in tests for side in sides_of(test)):
-            raise Error("permutations need all the tests to be on one table", _OTHERS)
+            raise Error("permutations need all the tests to be on one table", _USE_HOLM)
         family = list(_family(source))
         step = max(1, min(_SHUFFLES_AT_ONCE, _MAX_WEIGHTS // (4 * len(tests[0].sides.left.table) + 1)))
-        groups, size = _exchangeable(source.branch), max(1, min(source.chunk_size, 2 * CHUNK_SIZE) // step)
+        groups = _exchangeable(source.branch)
+        size = max(1, min(source.chunk_size, 2 * CHUNK_SIZE) // step)
         pieces = [piece for chunk in family for piece in chunk.pieces(size)]
 
         def batch(start: int) -> None:
             numbers = range(start, min(start + step, len(self._smallest)))
-            shuffled = _ShuffledCounter(counter, source.branch, [self._order(number, groups) for number in numbers])
+            orders = [self._order(number, groups) for number in numbers]
+            shuffled = ShuffledCounter(source.counter, source.branch, orders)
             for piece in pieces:
                 self.run.check()
                 self._lower(source.branch, Judge(shuffled, shuffled.each_shuffle_of(piece)), np.array(numbers))
@@ -84,9 +88,9 @@ class Shuffles:
 
     def _lower(self, branch: Branch, judge: Judge, numbers: Ints) -> None:
         """Only the smallest few shuffles can decide on an answer, so larger p need not be found."""
-        deciding = min(int(judge.alpha * (1 + len(self._smallest)) + 1e-9), len(self._smallest) - 1)
+        deciding = min(int(judge.alpha * (1 + len(self._smallest)) + _ROUNDING), len(self._smallest) - 1)
         limit = min(np.partition(self._smallest, deciding)[deciding], np.log(judge.alpha))
-        judge = judge.where(judge.log_p(branch.claim, max(float(np.exp(limit)), 1e-300)) <= limit + 1e-9)
+        judge = judge.where(judge.log_p(branch.claim, max(float(np.exp(limit)), _LEAST_P)) <= limit + _ROUNDING)
         if judge.chunk.size:
             shuffle = np.zeros(judge.chunk.size, int) if judge.chunk.shuffle is None else judge.chunk.shuffle
             np.fmin.at(self._smallest, numbers[shuffle % len(numbers)], judge.guarded_log_p(branch.claim))
@@ -94,10 +98,11 @@ class Shuffles:
     def smallest(self) -> Floats:
         if self._reruns and not self.run.dry:
             self._smallest[:] = 0
+            total = len(self._smallest)
             alike = {tuple(branch.columns.items()): branch for branch in self.branches}  # but for their arity
             for done, branch in enumerate(alike.values()):
                 groups = _exchangeable(branch)
-                for number in range(total := len(self._smallest)):
+                for number in range(total):
                     self.run.progress("permutations", done * total + number, len(alike) * total)
                     self._rerun(number, branch, groups)
         return self._smallest
@@ -112,12 +117,12 @@ class Shuffles:
             if tested is not None and name not in tested:
                 return table.column(name)
             within = groups if table is tested_table else [np.arange(len(table))]
-            return table.column(name).take(self._order(number, within, salt * (tested is None)))
+            return table.column(name).take(self._order(number, within, salt if tested is None else 0))
 
         def redirect(name: str, view: View | None) -> View:
             view = self.binder.redirect(name, view) if self.binder.redirect else view
             if view is None or isinstance(view.table, Baskets):
-                raise Error("permutations cannot shuffle the items of baskets", _OTHERS)
+                raise Error("permutations cannot shuffle the items of baskets", _USE_HOLM)
             table, names = view.table, [*view.table.names, *view.table.hidden]
             columns = {name: partial(shuffled, table, name, i) for i, name in enumerate(names)}
             return replace(view, table=tables.setdefault(table, Relation(columns, len(table), hidden=table.hidden)))
@@ -125,7 +130,7 @@ class Shuffles:
         summariser = Summariser(self.run)
         search = plan_search(self.binder.but(redirect=redirect), self.node, filled=original.binder.found.filled)
         for branch in search.branches:
-            source = Candidates(branch, ItemCounter(Catalogue(branch), summariser))
+            source = Candidates(branch, Catalogue(branch), summariser)
             for chunk in _family(source):
                 self._lower(branch, Judge(source.counter, chunk), np.array([number]))
 
@@ -133,8 +138,9 @@ class Shuffles:
 def _family(source: Candidates) -> Iterator[Chunk]:
     for make in source.makers():
         for piece in make().pieces(source.chunk_size):
-            if piece.size and (piece := piece.where(Judge(source.counter, piece).true(source.branch.blind))).size:
-                yield piece
+            members = piece.where(Judge(source.counter, piece).true(source.branch.blind)) if piece.size else piece
+            if members.size:
+                yield members
 
 
 def _tested_table(branch: Branch) -> Relation:
@@ -158,64 +164,3 @@ def _exchangeable(branch: Branch) -> list[Ints]:
     order = np.lexsort(keys)
     groups = np.split(order, np.flatnonzero(np.any([np.diff(key[order]) for key in keys], axis=0)) + 1)
     return sorted(groups, key=lambda rows: rows[0])
-
-
-class _ShuffledCounter(ItemCounter):
-    """Counts for a chunk that holds each candidate once for each of some shuffles."""
-
-    def __init__(self, counter: ItemCounter, branch: Branch, orders: list[Ints]) -> None:
-        vars(self).update(vars(counter))  # what is planned and tallied serves both
-        self.plain, self.orders = counter, orders
-        self.tested = {
-            part for test in tests_of(branch.claim) for value in test.sides.left.values for part in and_parts(value)
-        }
-        self._weights: dict[Channels, list[Weights]] = {}
-        self._shuffled: dict[Sums, Floats] = {}
-
-    def each_shuffle_of(self, chunk: Chunk) -> Chunk:
-        self.candidates, self._shuffled = chunk, {}
-        return Chunk({}, chunk.size * len(self.orders), np.arange(chunk.size * len(self.orders)))
-
-    def count(self, terms: Sequence[Summary], chunk: Chunk) -> list[Any]:
-        return [self._counted(term, chunk) for term in terms]
-
-    def _mended(self, term: Summary, chunk: Chunk, summary: Any, lost: Ints) -> Any:
-        return summary  # a variance that a shuffle loses in rounding is 0
-
-    def _is_tested(self, term: Term) -> bool:
-        return not self.tested.isdisjoint(term.walk())
-
-    def _sums(self, name: Sums, chunk: Chunk) -> Floats:
-        if name not in self._shuffled:
-            sums, channels = self.plain._sums(name, self.candidates), name.channels
-            each = np.empty((self.candidates.size, len(self.orders), *channels.shape))
-            each[:] = sums[:, None]
-            is_histogram = channels.strata is not None and self._is_tested(channels.strata)
-            if is_histogram or self.tested & channels.mask or any(map(self._is_tested, channels.lanes)):
-                sets, positions = in_prefix_order(self.sets(name, self.candidates))
-                found = [
-                    self.tally(name.table).weighted_sums(sets, weights)
-                    for weights in self._weights_of(name, is_histogram)
-                ]
-                found_sums = np.concatenate(found, axis=2).reshape(len(sets), channels.shape[0], len(self.orders), -1)
-                each[..., -found_sums.shape[3] :] = found_sums.swapaxes(1, 2).take(positions, axis=0)
-            self._shuffled[name] = each.reshape(-1, *channels.shape)
-        sums = self._shuffled[name]
-        return sums if len(sums) == chunk.size or chunk.shuffle is None else sums.take(chunk.shuffle, axis=0)
-
-    def _weights_of(self, name: Sums, is_histogram: bool) -> list[Weights]:
-        channels = name.channels
-        if channels not in self._weights:
-            tally = self.tally(name.table)
-            plain = tally.weights(channels._replace(mask=channels.mask - self.tested))
-            if is_histogram:
-                weights = [Weights(plain.mask, None, plain.strata[order], plain.shape) for order in self.orders]
-            else:
-                hits = tally.weights(Channels(channels.mask & self.tested)).mask[:, None]
-                values = hits if plain.lanes is None else np.ascontiguousarray(plain.lanes[:, 1 : plain.shape[1]])
-                width = len(self.orders) * values.shape[1]
-                lanes = np.zeros((len(values), padded(width)))
-                lanes[:, :width] = values.take(np.column_stack(self.orders), axis=0).reshape(len(values), width)
-                weights = [Weights(plain.mask, lanes, plain.strata, (plain.shape[0], width))]
-            self._weights[channels] = weights
-        return self._weights[channels]

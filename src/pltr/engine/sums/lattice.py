@@ -12,6 +12,7 @@ from pltr.engine.kernels import itemsets
 from pltr.errors import Error
 
 MAX_LATTICE_CELLS = 400_000_000
+_CELLS_BESIDE_ITEMS = 4  # for each set
 
 
 class Level(NamedTuple):
@@ -26,11 +27,14 @@ class Level(NamedTuple):
         return parts[0] if len(parts) == 1 else Level(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def most_sets(width: int) -> int:
+    return MAX_LATTICE_CELLS // (width + _CELLS_BESIDE_ITEMS)
+
+
 def check_lattice_size(sets: int, width: int) -> None:
-    if sets * (width + 4) > MAX_LATTICE_CELLS:
-        raise Error(
-            f"more than {sets:,} item sets reach the floor, too many to hold", "raise the support or lower a size"
-        )
+    if sets > most_sets(width):
+        hint = "raise the support or lower a size"
+        raise Error(f"more than {sets:,} item sets reach the floor, too many to hold", hint)
 
 
 class Lattice(Events):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable
 from functools import reduce
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,16 +9,14 @@ from pltr.arrays import Array, Floats
 from pltr.engine.chunks import Chunk
 from pltr.engine.kernels.order import distance_sums, rank_sums
 from pltr.engine.rows.evaluator import RowEvaluator
+from pltr.engine.sums.planner import SumPlanner
 from pltr.engine.sums.tally import Tally
-from pltr.engine.sums.weights import Channels
+from pltr.engine.sums.weights import Channels, words_for
 from pltr.plan.terms import Rows, Term
 from pltr.stats.order import rising
 from pltr.stats.ranks import shifted
 from pltr.stats.summaries import Frame, Moments
 from pltr.tables.relation import Relation
-
-if TYPE_CHECKING:
-    from pltr.engine.sums.item_counter import ItemCounter
 
 _WORDS_AT_ONCE = 1 << 17
 
@@ -27,11 +24,12 @@ _WORDS_AT_ONCE = 1 << 17
 class OrderedRows:
     """A table sorted by one value, in which each side of each candidate is a row of bits."""
 
-    def __init__(self, counter: "ItemCounter", table: Relation, value: Term) -> None:
+    def __init__(self, planner: SumPlanner, table: Relation, value: Term) -> None:
         values = RowEvaluator(table).full(value).astype(np.float64, copy=False)
         order, _ = rising(values)
-        self.counter, self.values = counter, values[order]
-        self.tally = Tally(table.take(order), counter.tally(table).layout, counter.run)
+        self.planner = planner
+        self.values = values[order]
+        self.tally = Tally(table.take(order), planner.tally(table).layout, planner.run)
         self._spans: dict[float, Array] = {}
 
     def rank_moments(self, a: Rows, b: Rows, margin: float, chunk: Chunk) -> tuple[Moments, Moments]:
@@ -68,14 +66,14 @@ class OrderedRows:
     ) -> Floats:
         if key not in chunk.memo:
             pieces = Chunk(chunk.fillings, chunk.size).pieces(max(1, 64 * _WORDS_AT_ONCE // len(self.tally.table)))
-            chunk.memo[key] = np.concatenate(list(self.counter.run.map(sums, pieces)))
+            chunk.memo[key] = np.concatenate(list(self.planner.run.map(sums, pieces)))
         return chunk.memo[key]
 
     def _bits(self, rows: Rows, chunk: Chunk) -> Array:
         """A signed sum of rows that is 0 or 1 everywhere is their exclusive or."""
         parts = (
-            self.tally.row_bits(self.counter.sets(name, chunk), name.channels)
-            for name, factor in self.counter.parts(rows, Channels(frozenset()))
+            self.tally.row_bits(self.planner.sets(name, chunk), name.channels)
+            for name, factor in self.planner.parts(rows, Channels(frozenset()))
             if factor % 2
         )
-        return reduce(np.bitwise_xor, parts, np.zeros((chunk.size, -(-len(self.tally.table) // 64)), np.uint64))
+        return reduce(np.bitwise_xor, parts, np.zeros((chunk.size, words_for(len(self.tally.table))), np.uint64))

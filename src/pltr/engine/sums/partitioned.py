@@ -3,6 +3,7 @@
 What needs the rows themselves (shuffles, the overlap of answers) is inherited, and so gathers the columns it reads.
 """
 
+import threading
 from functools import partial, reduce
 
 import numpy as np
@@ -14,7 +15,8 @@ from pltr.engine.rows.passes import fold_rows, looks_across_rows
 from pltr.engine.sums.tally import Tally
 from pltr.engine.sums.weights import Channels
 from pltr.plan.terms import And, Apply, Bucket, Compare, Const, Field, Member, Not, Term, fields_of
-from pltr.run import Listener, Run, Settings
+from pltr.run import Listener, Run
+from pltr.settings import Settings
 from pltr.tables.partitioned import Partitioned
 from pltr.tables.relation import Relation
 
@@ -23,14 +25,15 @@ _CELLS_A_PASS = 1 << 22  # what each partition sends back
 _CELLS_KEPT = 1 << 22
 
 
-class ScatteredTally(Tally):
+class PartitionedTally(Tally):
     batch = 1 << 20
     is_remote = True
     table: Partitioned
 
     def __init__(self, table: Partitioned, layout: Layout, run: Run) -> None:
         super().__init__(table, layout, run)
-        self._terms = [facet.term for facet in layout.facets]
+        self._terms = layout.terms
+        self._lock = threading.RLock()
         self._kept: dict[Channels, tuple[Ints, Floats]] = {}  # judging an answer asks for its subsets again
 
     def gaps(self) -> Mask:
@@ -70,9 +73,8 @@ class ScatteredTally(Tally):
 
     def _counted(self, sets: Ints, channels: Channels, terms: list[Term]) -> Floats:
         step = max(1, _CELLS_A_PASS // int(np.prod(channels.shape)))
-        jobs = (
-            partial(_sums, self.layout, sets[start : start + step], channels) for start in range(0, len(sets), step)
-        )
+        batches = (sets[start : start + step] for start in range(0, len(sets), step))
+        jobs = (partial(_sums, self.layout, batch, channels) for batch in batches)
         return np.concatenate([fold_rows(self.table, terms, job, _added, self.run) for job in jobs])
 
 
@@ -102,4 +104,4 @@ def _added(parts: list[Floats]) -> Floats:
 
 
 def tally_of(table: Relation, layout: Layout, run: Run) -> Tally:
-    return ScatteredTally(table, layout, run) if isinstance(table, Partitioned) else Tally(table, layout, run)
+    return PartitionedTally(table, layout, run) if isinstance(table, Partitioned) else Tally(table, layout, run)

@@ -58,13 +58,17 @@ class Weights:
 
     @cached_property
     def rows(self) -> Array:
-        return (
-            np.arange(len(self.mask), dtype=np.uint32) if self.mask.all() else self.mask.nonzero()[0].astype(np.uint32)
-        )
+        if self.mask.all():
+            return np.arange(len(self.mask), dtype=np.uint32)
+        return self.mask.nonzero()[0].astype(np.uint32)
 
     @cached_property
     def bits(self) -> Array:
         return packed(self.mask)
+
+    @property
+    def only_counts(self) -> bool:
+        return self.shape == (1, 1)
 
     @property
     def summed(self) -> Floats:
@@ -76,7 +80,11 @@ def padded(lanes: int) -> int:
     return -(-lanes // LANES) * LANES
 
 
+def words_for(bits: int) -> int:
+    return -(-bits // 64)
+
+
 def packed(mask: Mask) -> Array:
-    words = np.zeros(-(-len(mask) // 64), np.uint64)
+    words = np.zeros(words_for(len(mask)), np.uint64)
     words.view(np.uint8)[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
     return words

@@ -13,7 +13,8 @@ from pltr.plan.terms import Pairs, Term
 from pltr.results.rule import RankRule
 from pltr.results.sentences import number
 from pltr.results.table import Answers
-from pltr.run import Listener, Run, Settings
+from pltr.run import Listener, Run
+from pltr.settings import Settings
 from pltr.syntax import tree
 from pltr.syntax.parser import parse
 from pltr.syntax.printer import show

@@ -12,30 +12,40 @@ from pltr.engine.sums.weights import Channels, packed
 from pltr.plan.conditions import extents
 from pltr.plan.terms import Rows, Summary, filled
 
+_FIRST_STEP = 64  # answers; each further step takes twice as many
 _WORDS_AT_ONCE = 1 << 20
 
 
 def diverse(ranking: Ranking, most: int | None, *, within_branches: bool = False) -> Ints:
     """Positions in the ranking's order."""
-    run, chosen = ranking.parts[0].source.run, np.zeros(0, np.intp)
+    run = ranking.parts[0].source.run
+    chosen = np.zeros(0, np.intp)
     kept, about = np.zeros((0, 0), np.uint64), np.zeros((0, 2), np.int64)
-    start, step = 0, 64
+    start, step = 0, _FIRST_STEP
     while start < len(ranking.order) and len(chosen) < (most or np.inf):
         run.progress("comparing the answers' rows", start, len(ranking.order))
         numbers = ranking.order[start : start + step]
-        parts = [
-            (part, places, _bits(part.source, part.chunk.take(own))) for part, places, own in ranking.by_branch(numbers)
-        ]
-        rows, groups = np.empty((len(numbers), parts[0][2].shape[1]), np.uint64), np.zeros(len(numbers), np.int64)
-        for part, places, bits in parts:
-            rows[places], groups[places] = bits, id(part) * within_branches
+        rows, groups = _rows_and_groups(ranking, numbers, within_branches)
         if len(kept) < (needed := len(chosen) + len(rows)):
             kept, about = np.resize(kept, (2 * needed, rows.shape[1])), np.resize(about, (2 * needed, 2))
         arguments = rows, groups, kept, about, len(chosen), run.stop
         [is_kept] = run.map(lambda some: keep_unlike(*some), [arguments], interruptible=True)
         chosen = np.append(chosen, start + np.flatnonzero(is_kept))
-        start, step = start + step, max(1, min(2 * step, _WORDS_AT_ONCE // max(rows.shape[1], 1)))
+        start += step
+        step = max(1, min(2 * step, _WORDS_AT_ONCE // max(rows.shape[1], 1)))
     return chosen[:most]
+
+
+def _rows_and_groups(ranking: Ranking, numbers: Ints, within_branches: bool) -> tuple[Array, Ints]:
+    """For each of these answers its rows as bits, and a number that it shares with those it is compared with."""
+    parts = ranking.by_branch(numbers)
+    bits = [_bits(part.source, part.chunk.take(own)) for part, _, own in parts]
+    rows = np.empty((len(numbers), bits[0].shape[1]), np.uint64)
+    groups = np.zeros(len(numbers), np.int64)
+    for (part, places, _), own in zip(parts, bits, strict=True):
+        rows[places] = own
+        groups[places] = id(part) if within_branches else 0
+    return rows, groups
 
 
 def _bits(source: Candidates, chunk: Chunk) -> Array:
@@ -44,12 +54,12 @@ def _bits(source: Candidates, chunk: Chunk) -> Array:
 
 
 def _bits_of(source: Candidates, rows: Rows, chunk: Chunk) -> Array:
-    counter = source.counter
-    tally, polynomial = counter.tally(rows.table), counter.polynomial(rows.table, rows.condition) or {}
+    planner = source.planner
+    tally, polynomial = planner.tally(rows.table), planner.polynomial(rows.table, rows.condition) or {}
     if len(polynomial) == 1 and (only := next(iter(polynomial))).true and not only.known:
         return tally.row_bits(united(*(chunk.fillings[name].items for name in only.true)), Channels(only.fixed))
     matrices = {name: chunk.fillings[name].items for name in rows.holes}
     events = (
-        {name: counter.event(items[i], rows.table) for name, items in matrices.items()} for i in range(chunk.size)
+        {name: planner.event(items[i], rows.table) for name, items in matrices.items()} for i in range(chunk.size)
     )
     return np.array([packed(RowEvaluator(rows.table).mask(filled(rows.condition, each))) for each in events])

@@ -20,26 +20,29 @@ class Generalisations:
         self.candidates, self.answers = candidates, answers
         branch = candidates.branch
         self._holes = left_holes(branch.rule) if branch.rule else list(answers.fillings)
-        width = max(filling.events.items.shape[1] for filling in answers.fillings.values())
-        self._width, self._wider = width, _wider_items(candidates)
-        nodes = frontier = self._matrix(answers)
+        self._width = max(filling.events.items.shape[1] for filling in answers.fillings.values())
+        self._wider = _wider_items(candidates)
+        self._nodes, links = self._graph()
+        self._special, self._general = links
+
+    def _graph(self) -> tuple[int, Ints]:
+        """The number of nodes, and the two ends of each link."""
+        nodes = frontier = self._matrix(self.answers)
         links = [np.zeros((2, 0), np.int32)]
         while len(frontier):
-            candidates.run.check()
+            self.candidates.run.check()
             steps = [(rows, self._matrix(chunk)) for rows, chunk in self._steps(frontier) if len(rows)]
             if not steps:
                 break
             if sum(link.shape[1] for link in links) + sum(len(rows) for rows, _ in steps) > _MAX_LINKS:
-                raise Error(
-                    "these answers have too many generalisations to compare", "raise the floor, or lower a size"
-                )
+                hint = "raise the floor, or lower a size"
+                raise Error("these answers have too many generalisations to compare", hint)
             stack = np.concatenate([nodes, *(matrix for _, matrix in steps)])
             firsts, numbers = distinct(stack)
             special = np.concatenate([rows for rows, _ in steps]) + len(nodes) - len(frontier)
             links.append(np.array([special, numbers[len(nodes) :]], np.int32))
             nodes, frontier = stack[firsts], stack[firsts[len(nodes) :]]
-        self._nodes = len(nodes)
-        self._special, self._general = np.hstack(links)
+        return len(nodes), np.hstack(links)
 
     def _matrix(self, chunk: Chunk) -> Ints:
         """One row a candidate, in the form in which it would be reported."""

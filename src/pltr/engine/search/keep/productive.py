@@ -10,7 +10,7 @@ from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.chunks import CHUNK_SIZE, Chunk, Filling, distinct, sizes_of, united
 from pltr.engine.evaluation import TOLERANCE
 from pltr.engine.judge import Judge
-from pltr.engine.sums.item_counter import Sums
+from pltr.engine.sums.names import Sums
 from pltr.errors import Error
 from pltr.plan.branches import Branch
 from pltr.plan.claims import sides_of, tests_of
@@ -48,11 +48,13 @@ def productive(branch: Branch, judge: Judge) -> Mask:
 
 def _beats_its_generalisations(branch: Branch, holes: list[str], judge: Judge) -> Mask:
     chunk, term = judge.chunk, branch.figures["confidence"]
-    keeps, confidence = np.ones(chunk.size, bool), judge.full(judge.number(term))
+    confidence = judge.full(judge.number(term))
+    keeps = np.ones(chunk.size, bool)
     if not holes:
         return keeps
     matrices = [chunk.fillings[name].items for name in holes]
-    slots, borders = np.hstack(matrices), np.cumsum([matrix.shape[1] for matrix in matrices])[:-1]
+    slots = np.hstack(matrices)
+    borders = np.cumsum([matrix.shape[1] for matrix in matrices])[:-1]
     firsts, shapes = distinct(np.column_stack([sizes_of(matrix) for matrix in matrices]))
     for shape, first in enumerate(firsts):
         rows, used = np.flatnonzero(shapes == shape), np.flatnonzero(slots[first] >= 0).tolist()
@@ -81,7 +83,8 @@ def _batches(used: list[int], dropped: int, width: int, rows: int) -> Iterator[I
 
 
 def _earns(tests: list[Test], name: str, items: Ints, position: int, open_: Mask, judge: Judge) -> Mask:
-    sides, earns = tests[0].sides, np.ones(len(items), bool)
+    sides = tests[0].sides
+    earns = np.ones(len(items), bool)
     held = [name in true_holes(side.condition) for side in sides_of(tests[0])]
     is_context = held == [True, True]
     rows = np.flatnonzero(open_ & (items[:, position] >= 0) & (sizes_of(items) >= (1 if is_context else 2)))
@@ -117,9 +120,10 @@ def _differs(
     """From the rows that fail only the item."""
     others = filled(group.condition, {name: conjoin(Event(f"{name} rest"), Not(Event(f"{name} item")))})
     against = Sides(sides.predicate, group, replace(group, condition=others), 0.0)
-    judge, differs = Judge(judge.counter, chunk), np.zeros(chunk.size, bool)
+    judge = Judge(judge.counter, chunk)
+    differs = np.zeros(chunk.size, bool)
     for sign in 1, -1:
         if (signs == sign).any():
             log_p = judge.log_p(Test(against, sign, sign, ">", False), judge.alpha)
-            differs |= (signs == sign) & judge.passes(log_p + np.log(1 + is_two_sided))
+            differs |= (signs == sign) & judge.passes(log_p + np.log(2 if is_two_sided else 1))
     return differs

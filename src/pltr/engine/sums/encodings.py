@@ -1,0 +1,108 @@
+"""The two forms in which kernels read a table's items: a code for each facet, or a bit for each item."""
+
+import threading
+
+import numpy as np
+
+from pltr.arrays import Array, Floats, Ints
+from pltr.engine.items.catalogue import Layout
+from pltr.engine.kernels.baskets import set_bits
+from pltr.engine.rows.evaluator import RowEvaluator
+from pltr.engine.rows.passes import fill_rows
+from pltr.engine.sums.once import Once
+from pltr.engine.sums.weights import packed, words_for
+from pltr.run import Run
+from pltr.tables.baskets import Baskets
+from pltr.tables.relation import Relation
+
+MAX_BIT_BYTES = 1 << 29
+_ROWS_SAMPLED = 2000
+
+
+class FacetCodes:
+    def __init__(self, table: Relation, layout: Layout, run: Run) -> None:
+        self.table, self.layout, self.run = table, layout, run
+        self.levels = np.array([facet.levels for facet in layout.facets], np.int64)
+        self._matrix: Once[None, Array] = Once()
+        self._shares: Once[None, tuple[Ints, Floats]] = Once()
+
+    @property
+    def matrix(self) -> Array:
+        """For each facet, each row's level from 1, with 0 for a gap."""
+        return self._matrix.get(None, self._encoded)
+
+    def _encoded(self) -> Array:
+        terms = self.layout.terms
+        dtype = np.uint16 if self.levels.max(initial=0) < 2**16 else np.uint32
+        codes = np.empty((len(terms), len(self.table)), dtype)
+
+        def fill(evaluator: RowEvaluator, rows: slice) -> None:
+            for term, column in zip(terms, codes[:, rows], strict=True):
+                levels = evaluator.value(term)
+                column[:] = np.fmax(levels, -1).astype(np.int32) if levels.dtype.kind == "f" else levels
+                column += 1  # -1 has wrapped round
+
+        fill_rows(self.table, terms, fill, self.run)
+        return codes
+
+    def facets_and_shares(self) -> tuple[Ints, Floats]:
+        """For each item, and last for the padding: its facet, and about what share of the rows it has."""
+        return self._shares.get(None, self._sampled)
+
+    def _sampled(self) -> tuple[Ints, Floats]:
+        some = self.matrix[:, :: 1 + len(self.table) // _ROWS_SAMPLED]
+        facet, first, last = self.layout.ranges.T
+        starts = np.append(0, (self.levels + 1).cumsum())
+        below = np.bincount((some + starts[:-1, None]).ravel(), minlength=starts[-1] + 1).cumsum()
+        hits = below.take(starts[facet] + last, mode="clip") - below.take(starts[facet] + first - 1, mode="clip")
+        return np.append(facet, -1).astype(np.int32), np.append((hits + 0.5) / (some.shape[1] + 0.5), 1)
+
+
+class ItemBits:
+    """A row of bits for each item, made when it is first needed, and kept if those of all items fit in memory."""
+
+    def __init__(self, codes: FacetCodes) -> None:
+        self.codes, self.table, self.layout = codes, codes.table, codes.layout
+        self._words = words_for(len(self.table))
+        self.all_fit = len(self.layout.ranges) * self._words * 8 <= MAX_BIT_BYTES
+        self._kept: Array | None = None
+        self._is_marked = np.zeros(len(self.layout.ranges), bool)
+        self._lock = threading.Lock()
+
+    def have_room_for(self, sets: Ints) -> bool:
+        return self.all_fit or len(sets) <= 1 or len(np.unique(sets)) * self._words * 8 <= MAX_BIT_BYTES // 2
+
+    def of(self, sets: Ints) -> tuple[Array, Ints]:
+        """Rows of bits, and the sets in terms of those."""
+        if self.all_fit:
+            return self._kept_with(sets), sets
+        items, slots = np.unique(sets, return_inverse=True)
+        bits = np.zeros((len(items), self._words), np.uint64)
+        self._mark(bits, np.flatnonzero(items >= 0), items[items >= 0])
+        return bits, np.where(sets < 0, -1, slots.reshape(sets.shape)).astype(np.int32)
+
+    def _kept_with(self, sets: Ints) -> Array:
+        with self._lock:
+            if self._kept is None:
+                self._kept = np.zeros((len(self._is_marked), self._words), np.uint64)
+            if not self._is_marked.all():
+                wanted = np.zeros(len(self._is_marked) + 1, bool)
+                wanted[sets] = True
+                in_baskets = wanted[: len(self.layout.basket_items)]
+                if in_baskets.any():  # one pass over the baskets marks them all
+                    in_baskets[:] = True
+                new = np.flatnonzero(wanted[:-1] & ~self._is_marked)
+                self._mark(self._kept, new, new)
+                self._is_marked[new] = True
+            return self._kept
+
+    def _mark(self, bits: Array, rows: Ints, items: Ints) -> None:
+        in_baskets = items < len(self.layout.basket_items)
+        if isinstance(self.table, Baskets) and in_baskets.any():
+            row_of = np.full(len(self.table.items) + 1, -1, np.int32)
+            row_of[self.layout.basket_items[items[in_baskets]]] = rows[in_baskets]
+            set_bits(self.table.offsets, self.table.entries, row_of, bits)
+        ranges = self.layout.ranges[items[~in_baskets]].tolist()
+        for row, (facet, first, last) in zip(rows[~in_baskets], ranges, strict=True):
+            codes = self.codes.matrix[facet]
+            bits[row] = packed(codes == first if first == last else (codes >= first) & (codes <= last))

@@ -1,0 +1,25 @@
+"""What is costly to make and wanted by several threads."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+
+
+class Once(Generic[K, V]):
+    """The first thread that asks makes the value, and the others wait. One that fails leaves nothing behind."""
+
+    def __init__(self) -> None:
+        self._made: dict[K, V] = {}
+        self._lock = threading.RLock()
+
+    def get(self, key: K, make: Callable[[], V]) -> V:
+        with self._lock:
+            if key not in self._made:
+                self._made[key] = make()
+            return self._made[key]
+
+    def clear(self) -> None:
+        self._made.clear()
