@@ -11,7 +11,12 @@ from brute_force import Candidate, Event, at_least, braces, pick, ratio, seeds
 import pltr
 
 CELLS = ("f11", "f10", "f01", "f00")
-LAYOUTS = {"table": {}, "dense baskets": {"_SPARSE_SHARE": 0}, "sparse baskets": {"_SPARSE_SHARE": 2}}
+LAYOUTS = {
+    "table": {},
+    "dense baskets": {"_SPARSE_SHARE": 0},
+    "sparse baskets": {"_SPARSE_SHARE": 2},
+    "dense baskets whose bits do not fit": {"_SPARSE_SHARE": 0, "MAX_BIT_BYTES": 600},
+}
 
 
 class Data:

@@ -64,9 +64,12 @@ def _figure_column(name: str, term: Term, parts: Sequence[Found], places: Ints) 
     is_integer = is_whole(term) and all(
         piece.min(initial=0) > -(2**63) and piece.max(initial=0) < 2**63 for piece in pieces
     )
-    values, start = np.empty(len(places), np.int64 if is_integer else pieces[0].dtype if pieces else float), 0
+    dtype = pieces[0].dtype if pieces else float
+    values = np.empty(len(places), np.int64 if is_integer else dtype)
+    start = 0
     for piece in pieces:
-        values[places[start : (start := start + len(piece))]] = piece
+        values[places[start : start + len(piece)]] = piece
+        start += len(piece)
     return as_column(term, values)
 
 
@@ -99,9 +102,11 @@ def event_texts(filling: Filling, catalogue: Catalogue, *, is_attributes: bool) 
     if filling.events.reused:
         is_used = np.zeros(len(filling.events.items), bool)
         is_used[filling.ids] = True
-        items, codes = filling.events.items[is_used], (is_used.cumsum(dtype=np.int32) - 1).take(filling.ids)
+        items = filling.events.items[is_used]
+        codes = (is_used.cumsum(dtype=np.int32) - 1).take(filling.ids)
     else:
-        firsts, codes = distinct(items := filling.items)
+        items = filling.items
+        firsts, codes = distinct(items)
         items = items[firsts]
     is_used = np.zeros(catalogue.size + 1, bool)
     is_used[items] = True
