@@ -32,6 +32,8 @@ TINY_CHUNKS = {
     "_WORTH_A_THREAD": 100,
     "_FEW_ROWS": 16,
     "_FEW_VALUES": 3,
+    "_FEW_LEVELS": 2,
+    "_MANY_ROWS": 20,
 }
 
 

@@ -21,7 +21,7 @@ METHODS = {
     "numpy": {
         (ranked_attributes, "_PLAIN_COMPARISONS"): 10**12,
         (ranked_attributes, "_FEW_SETS"): 10**6,
-        (ranked_attributes, "_kernels_are_loaded"): lambda: False,
+        (ranked_attributes, "kernels_are_loaded"): lambda: False,
         (ranked_attributes, "_PIECE"): 5000,
     },
     "as estimated": {},

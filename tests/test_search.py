@@ -192,6 +192,8 @@ def test_copies_of_the_tested_column_do_not_fill_the_first_screen():
     found = pltr.evaluate("find R(?c)[y] >*mean R(not ?c)[y]", R=R)
     shown = found.to_pandas().c[list(found.first_screen())]
     assert "except {first, second}" in found.notes[0]
+    narrowed = pltr.evaluate("find R(?c)[y] >*mean R(not ?c)[y] with ?c except {first}", R=R)
+    assert "except {first, second}" in narrowed.notes[0]
     assert len(shown) == 20 and shown.str.contains("first|second").tolist() == [True] * 5 + [False] * 15
 
 

@@ -10,12 +10,13 @@ class Tree:
     """A frozen dataclass whose fields may hold other trees, alone or in tuples."""
 
     def children(self) -> Iterator[Any]:
-        for name in compared_fields(type(self)):
-            value = getattr(self, name)
+        found = []
+        for value in compared_values(self):
             if isinstance(value, Tree):
-                yield value
+                found.append(value)
             elif isinstance(value, tuple):
-                yield from (part for part in value if isinstance(part, Tree))
+                found += [part for part in value if isinstance(part, Tree)]
+        return iter(found)
 
     def walk(self) -> Iterator[Any]:
         """This node and all below it, in reading order."""
@@ -34,6 +35,10 @@ class Tree:
             elif isinstance(value, tuple):
                 changed[name] = tuple(change(part) if isinstance(part, Tree) else part for part in value)
         return replace(self, **changed) if changed else self  # type: ignore[type-var]
+
+
+def compared_values(node: Tree) -> tuple[Any, ...]:
+    return tuple(map(vars(node).__getitem__, compared_fields(type(node))))
 
 
 def _compared_fields(kind: Any) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from pltr.stats.predicates import Predicate
 from pltr.tables.column import BOOLEAN, NUMBER, ColumnType, Kind
 from pltr.tables.relation import Relation
-from pltr.trees import Tree, compared_fields
+from pltr.trees import Tree, compared_values
 
 
 class Term(Tree):
@@ -35,7 +35,7 @@ class Term(Tree):
         return 1 + sum(int(child.size) for child in self.children())
 
     def _key(self) -> tuple[Any, ...]:
-        return self.__class__, *(getattr(self, name) for name in compared_fields(self.__class__))
+        return self.__class__, *compared_values(self)
 
     @cached_property
     def _hash(self) -> int:

@@ -35,6 +35,13 @@ class Frame(NamedTuple):
         return cls(origin, _power_of_two(max(values.max() - origin, origin - values.min())))
 
     @classmethod
+    def of_ranks(cls, values: Array) -> Self:
+        """That of their mid-ranks."""
+        typical = cls.of(values).origin
+        below, at_most = np.count_nonzero(values < typical), np.count_nonzero(values <= typical)
+        return cls(float(below + at_most + 1) / 2, _power_of_two(values.size))
+
+    @classmethod
     def merged(cls, parts: Sequence[Self]) -> Self:
         parts = [part for part in parts if part.unit] or parts
         origin = sorted(part.origin for part in parts)[len(parts) // 2]

@@ -10,7 +10,7 @@ from pltr.engine.items.item import Facet, Item, condition_facet
 from pltr.errors import Error
 from pltr.plan import binning, operators
 from pltr.plan.binder import Binder, Findings
-from pltr.plan.terms import Bucket, Falling, Member, Term, apply
+from pltr.plan.terms import Aggregate, Bucket, Falling, Member, Term, apply
 from pltr.plan.values import View
 from pltr.stats.summaries import Histogram
 from pltr.syntax import tree
@@ -19,6 +19,7 @@ from pltr.tables.column import Kind
 
 MAX_SUBSETS = 10_000
 FEW_VALUES = 5
+_FEW_LEVELS = 256
 
 
 class Source:
@@ -70,6 +71,8 @@ class Source:
         written, kind = self._written(source), term.type.kind
         if kind is Kind.BOOLEAN and not form and not isinstance(written, tree.Name):
             return self.condition()
+        if kind is Kind.CATEGORY and not form and len(term.type.levels) <= _FEW_LEVELS and not term.holes:
+            return self._every_level(written, term)
         histogram = self._histogram(term, 0 if form or len(term.type.levels) else binning.DEFAULT_BINS)
         if len(histogram.values) < 2:
             return []
@@ -95,6 +98,14 @@ class Source:
         values = tuple(histogram.values.tolist())
         size = 2 * len(values) + 1
         return Facet(apply("+", Bucket(term, values), Bucket(term, values, "right")), size, size), range(1, size, 2)
+
+    def _every_level(self, written: tree.Node, term: Term) -> list[Item]:
+        """Counting them here would only repeat the search's first pass, which drops those below the floor."""
+        rows = self.view.rows(term)
+        if not self.inside.host.number(Aggregate("min", rows)) < self.inside.host.number(Aggregate("max", rows)):
+            return []
+        size = len(term.type.levels)
+        return self._values(written, term, Histogram(np.arange(size), np.full((1, size), np.inf)))
 
     def _values(self, written: tree.Node, term: Term, histogram: Histogram) -> list[Item]:
         facet, levels = self._levels(term, histogram)

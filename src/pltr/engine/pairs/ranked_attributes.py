@@ -4,7 +4,6 @@ A batch of sets is an integer matrix with one set a row, padded with -1. The ent
 2j + 1 that it falls. Loading numba takes longer than a small count, so the kernels are imported where they are needed.
 """
 
-import sys
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pltr.arrays import Array, Floats, Ints, Mask
+from pltr.engine.kernels import kernels_are_loaded
 from pltr.engine.pairs.ranking import Direction, Ranking, Ranks
 from pltr.run import Run
 
@@ -100,7 +100,7 @@ class RankedAttributes:
 
     def _count_larger(self, sets: Ranks, sizes: Ints, first: Mask | None, second: Mask | None) -> Ints:
         comparisons = self._size(first) * self._size(second) * int(sizes.sum())
-        if len(sets) <= _FEW_SETS and comparisons <= self._comparisons_left and not _kernels_are_loaded():
+        if len(sets) <= _FEW_SETS and comparisons <= self._comparisons_left and not kernels_are_loaded():
             self._comparisons_left -= comparisons
             return np.array([self._compare(members[members >= 0], first, second) for members in sets])
 
@@ -149,10 +149,6 @@ def _distinct(sets: Ints) -> tuple[Ranks, Ints]:
     positions = np.empty_like(order)
     positions[order] = np.cumsum(is_new) - 1
     return tidy[is_new], positions
-
-
-def _kernels_are_loaded() -> bool:
-    return "pltr.engine.pairs.dominance" in sys.modules
 
 
 def _within(values: Array, rows: Mask | None) -> Array:

@@ -1,11 +1,13 @@
 """Row terms evaluated on a table."""
 
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
 
 from pltr.arrays import Array, Ints, Mask
 from pltr.engine.evaluation import EVERYWHERE, Evaluator, both, gap_of
+from pltr.engine.kernels import kernels_are_loaded
 from pltr.errors import Error
 from pltr.plan.terms import Bucket, Field, PythonCall, RowRank, Strata, Term
 from pltr.stats.order import mid_ranks
@@ -13,6 +15,7 @@ from pltr.tables.column import Column, Kind
 from pltr.tables.relation import Relation
 
 _FEW_EDGES = 12  # so many comparisons beat a binary search
+_MANY_ROWS = 1 << 18
 
 
 class RowEvaluator(Evaluator):
@@ -50,6 +53,20 @@ class RowEvaluator(Evaluator):
 
     def positions(self, condition: Term) -> Ints | slice:
         return slice(None) if self.true(condition) is EVERYWHERE else self.mask(condition).nonzero()[0]
+
+    def selected(self, terms: Sequence[Term], condition: Term) -> list[Array]:
+        """Each term's values in the rows where the condition is true."""
+        columns = [self.full(term) for term in terms]
+        if self.true(condition) is EVERYWHERE:
+            return columns
+        if len(self.table) >= _MANY_ROWS and [column.dtype for column in columns] == [float] and kernels_are_loaded():
+            from pltr.engine.kernels.selection import pack_selected
+
+            packed = np.empty(len(self.table))
+            size = pack_selected(columns[0], self.mask(condition), packed)
+            return [packed[:size]]
+        rows = self.mask(condition).nonzero()[0]
+        return [column.take(rows) for column in columns]
 
     def _spread(self, values: Array) -> Array:
         return values if len(values) == len(self.table) else np.repeat(values[:1], len(self.table))

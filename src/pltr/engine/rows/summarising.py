@@ -13,7 +13,22 @@ from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.rows.passes import map_rows
 from pltr.engine.rows.quantiles import histograms
 from pltr.errors import Error
-from pltr.plan.terms import And, Known, Rows, Strata, Summary, SummaryKind, Term, Terms, and_parts, apply, fields_of
+from pltr.plan.terms import (
+    And,
+    Known,
+    RowRank,
+    Rows,
+    Strata,
+    Summary,
+    SummaryKind,
+    Term,
+    Terms,
+    and_parts,
+    apply,
+    conjoin,
+    fields_of,
+    known,
+)
 from pltr.run import Run
 from pltr.stats.summaries import CoMoments, Extremes, Frame, Histogram, Moments
 from pltr.tables.relation import Relation
@@ -109,22 +124,18 @@ def _summarise(wanted: list[_Wanted], part: Relation) -> list[Any]:
 def _partial(evaluator: RowEvaluator, kind: SummaryKind, condition: Term, terms: Terms, strata: Strata | None) -> Any:
     if kind == "count" and not strata:
         return np.count_nonzero(evaluator.mask(condition))
+    if kind == "frame" and isinstance(ranks := terms[0], RowRank):  # without the sort
+        return Frame.of_ranks(*evaluator.selected([ranks.operand], conjoin(ranks.among, known(ranks.operand))))
     # Looking for the gaps of a lone number among the selected rows spares a pass over all of them.
     may_have_gaps = kind == "moments" and not strata and Known(terms[0]) in and_parts(condition)
     if may_have_gaps:
         condition = And(tuple(set(and_parts(condition)) - {Known(terms[0])}))
-    rows = evaluator.positions(condition)
-
-    def taken(term: Term) -> Array:
-        values = evaluator.full(term)
-        return values if isinstance(rows, slice) else values.take(rows, mode="wrap")  # wrap skips the bounds check
-
-    values = [taken(term) for term in terms]
+    values = evaluator.selected([*terms, strata] if strata else terms, condition)
     match kind:
         case "count" if strata:
-            return np.bincount(taken(strata), minlength=strata.count)
+            return np.bincount(values[-1], minlength=strata.count)
         case "moments" if strata:
-            return Moments.sums_by_stratum(values[0], taken(strata), strata.count)
+            return Moments.sums_by_stratum(values[0], values[-1], strata.count)
         case "moments":
             sums = Moments.sums_of(values[0])
             return Moments.sums_of(values[0][~np.isnan(values[0])]) if may_have_gaps and np.isnan(sums[1]) else sums

@@ -8,6 +8,7 @@ import numpy as np
 from pltr.arrays import Array, Floats, Ints
 from pltr.engine.chunks import Chunk
 from pltr.engine.search.candidates import Candidates
+from pltr.stats.order import rising
 
 EXTENT = ""  # a figure that is no column
 TIE = 1e-11  # keys this close differ only in the order in which rows were summed
@@ -70,21 +71,15 @@ def _whole(pieces: list[Array]) -> Array:
 
 def in_order(key: Floats) -> Ints:
     """Rising, with NaN last and ties in the order given."""
-    order = np.argsort(key)
-    ordered = key.take(order)
-    steps = ordered[1:] > ordered[:-1]
-    before, after = ordered[:-1][steps], ordered[1:][steps]
-    steps[steps.copy()] = after - before > TIE * np.minimum(np.abs(after), np.abs(before))
-    undefined = int(np.searchsorted(ordered, np.nan))
-    if 0 < undefined < len(key):
-        steps[undefined - 1] = True
-    if steps.all():
-        return order
-    ties = ordered.view(np.int64)
-    ties[0], ties[1:] = 0, steps
-    np.cumsum(ties, out=ties)
-    ties <<= 32
-    ties |= order
-    ties.sort()  # far quicker than a stable sort of positions
-    ties &= 2**32 - 1
-    return ties
+    order, steps = rising(key)
+    places = np.flatnonzero(steps)
+    before, after = key.take(order.take(places)), key.take(order.take(places + 1))
+    steps[places] = after - before >= TIE * np.minimum(np.abs(after), np.abs(before))
+    if not steps.all():
+        ties = np.zeros(len(order), np.int64)
+        np.cumsum(steps, out=ties[1:])
+        ties <<= 32
+        order |= ties
+        order.sort()  # far quicker than a stable sort of positions
+        order &= 2**32 - 1
+    return order if len(order) == len(key) else np.append(order, np.flatnonzero(np.isnan(key)))

@@ -21,6 +21,7 @@ _WORTH_A_SAMPLE = 25 * SAMPLE
 _LIKELY_DEPTH = 12  # taken as the width of the lattice while its depth is unknown
 _ENTRIES_A_PIECE = 12_000
 _MAX_PIECES = 64
+_BATCHES_AS_ONE = 2
 
 
 class Limits(NamedTuple):
@@ -73,7 +74,9 @@ class _Extensions:
         self.total = int(self.partners.sum())
 
     def spans(self, batch: int) -> list[tuple[int, int]]:
-        """Runs of the level's sets, each with about a batch of extensions at most."""
+        """Runs of the level's sets, each with about a batch of extensions."""
+        if self.total <= _BATCHES_AS_ONE * batch:  # the tally shares one among the threads better than they share two
+            return [(0, len(self.partners))]
         cuts = np.flatnonzero(np.diff((self.ends - self.partners) // batch)) + 1
         return list(pairwise([0, *cuts.tolist(), len(self.partners)]))
 

@@ -11,6 +11,7 @@ from pltr.engine.search.naming import formulas
 from pltr.engine.search.screen import Dominating, dominating
 from pltr.plan.branches import Branch
 from pltr.plan.claims import holds_a_test, tests_of
+from pltr.plan.conditions import members
 from pltr.plan.terms import Bucket, Pairs
 from pltr.plan.values import AttributeRule
 from pltr.results import sentences
@@ -67,7 +68,9 @@ def _advice(ranking: Ranking, crowd: Dominating) -> str:
         subject, them = f"{names[0]} is", "it"
     else:
         subject, them = f"{', '.join(names[:-1])} or {names[-1]} is", "them"
-    advice = f"Leave {them} out: with ?{crowd.hole} except {{{', '.join(names)}}}"
+    branch = next(part.source.branch for part in ranking.parts if crowd.hole in part.source.branch.holes)
+    already = map(show, members(branch.binder, branch.holes[crowd.hole].excepted))
+    advice = f"Leave {them} out: with ?{crowd.hole} except {{{', '.join([*already, *names])}}}"
     if tests and tests[0].sides.predicate.within_strata and len(names) == 1:
         advice += f", or adjust for it: given {_strata(ranking, crowd.columns[0], names[0])}"
     return f"{subject} in {crowd.answers} of the best {crowd.among}. {advice}."

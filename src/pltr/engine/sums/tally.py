@@ -74,6 +74,8 @@ class Tally:
         return self._in_pieces(self._by_bits, sets, weights, np.full(len(sets), _WORD / 64))
 
     def _total(self, weights: Weights) -> Floats:
+        if weights.total is not None:
+            return weights.total
         if weights.only_counts:
             return np.full((1, 1), np.count_nonzero(weights.mask), np.float64)
         return self._cubes(np.full((1, 1), -1, np.int32), np.array([0, 1]), weights)[0, :, : weights.shape[1]]
@@ -131,6 +133,8 @@ class Tally:
         def count(span: tuple[int, int]) -> None:
             own = starts[span[0] : span[1] + 1] - starts[span[0]]
             filled = self._cubes(cubes[slice(*span)], own, weights)
+            if weights.total is None and span[0] == 0:  # each cube holds every row once
+                weights.total = filled[: own[1], :, : weights.shape[1]].sum(axis=0)
             read_cubes(self._levels, self.layout.ranges, sets, cube_of, span[0], own[:-1], filled, sums)
 
         spans = pairwise(sorted({0, *cuts.tolist(), *in_cache.tolist(), len(cubes)}))

@@ -37,6 +37,7 @@ class Weights:
 
     def __init__(self, mask: Mask, lanes: Floats | None, strata: Ints, shape: tuple[int, int]) -> None:
         self.mask, self.lanes, self.strata, self.shape = mask, lanes, strata, shape
+        self.total: Floats | None = None  # over all the rows, once some pass has found it
 
     @classmethod
     def of(cls, channels: Channels, table: Relation, run: Run) -> "Weights":
