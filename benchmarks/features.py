@@ -23,6 +23,7 @@ GROUPS = "with ?c from {sex, region, job, school, clinic, diet}"
 MEAN = "find R(?c)[bp] >*mean R(not ?c)[bp]"
 NUMBERS = "{age, bmi, bp, pulse, income}"
 RULES = "find ?z => ?x in B with ?z size 1..4 where support >= 0.05% and confidence >= 10%"
+MANY = "find ?z => ?x in R with ?z size 1..3 where support >= 2.5% keep all"
 ANY = 10**9
 FEATURES = {  # name: the statement, and the most rows that it is tried on
     "formula: mean": ("R(age > 65)[bp] >*mean R(age < 30)[bp]", ANY),
@@ -35,6 +36,7 @@ FEATURES = {  # name: the statement, and the most rows that it is tried on
     "describe": ("describe R by sex", ANY),
     "search: plain": (f'{MEAN} {GROUPS} size 1..3 keep all using correction = "none"', ANY),
     "search: default": (f"{MEAN} {GROUPS} size 1..3", ANY),
+    "search: text columns": (f"{MEAN} {GROUPS} size 1..3", ANY),
     "search: bins and gaps, plain": (f'{MEAN} keep all using correction = "none"', ANY),
     "search: bins and gaps": (MEAN, ANY),
     "search: all targets": (f"find R(?c)[?y] >*mean R(not ?c)[?y] {GROUPS}", ANY),
@@ -64,18 +66,22 @@ FEATURES = {  # name: the statement, and the most rows that it is tried on
     "uda: ccu": ("find ccu(?z -> ?a, ?b) in R with ?z size 1", ANY),
     "attributes: sets": (f"find supp_tau([?I]) >= 0.2 in R with ?I from {NUMBERS}", 100_000),
     "attributes: rules": (f"find [?I] => [?J] in R with ?I from {NUMBERS}, ?J from {NUMBERS}", 100_000),
+    "save: a million answers": (f'save ({MANY}) to "saved.csv"', 100_000),
     "save: CSV": ('save R to "saved.csv"', ANY),
 }
 
 
-def in_python(statement, folder):
+def in_python(name, folder):
     """Runs in a process of its own, and prints the seconds."""
+    statement = FEATURES[name][0]
     is_baskets = " in B" in statement
     table = (
         pltr.load(folder / "B.parquet", baskets=("order", "item"))
         if is_baskets
         else pd.read_parquet(folder / "R.parquet")
     )
+    if "text columns" in name:
+        table = table.astype(dict.fromkeys(made_up.LEVELS, str))
     times = []
     while len(times) < 4 and sum(times[1:]) < 3:
         start = time.perf_counter()
@@ -114,7 +120,7 @@ def main():
     parser.add_argument("--make", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:
-        return in_python(FEATURES[options.child[0]][0], Path(options.child[1]))
+        return in_python(options.child[0], Path(options.child[1]))
     if options.make:
         rows, folder = int(options.make[0]), Path(options.make[1])
         made_up.survey(rows).to_parquet(folder / "R.parquet")

@@ -33,6 +33,7 @@ TINY_CHUNKS = {
     "_FEW_ROWS": 16,
     "_FEW_VALUES": 3,
     "_FEW_LEVELS": 2,
+    "_ROWS_A_CELL": 1,
     "_MANY_ROWS": 20,
 }
 

@@ -38,14 +38,20 @@ class Term(Tree):
         return self.__class__, *compared_values(self)
 
     @cached_property
+    def _identity(self) -> tuple[Any, ...]:
+        return self._key()
+
+    @cached_property
     def _hash(self) -> int:
-        return hash(self._key())
+        return hash(self._identity)
 
     def __hash__(self) -> int:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Term) and self._hash == other._hash and self._key() == other._key())
+        return self is other or (
+            isinstance(other, Term) and self._hash == other._hash and self._identity == other._identity
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_hash"}  # it differs between processes

@@ -102,7 +102,7 @@ class Source:
     def _every_level(self, written: tree.Node, term: Term) -> list[Item]:
         """Counting them here would only repeat the search's first pass, which drops those below the floor."""
         rows = self.view.rows(term)
-        if not self.inside.host.number(Aggregate("min", rows)) < self.inside.host.number(Aggregate("max", rows)):
+        if not self.inside.host.number(apply("-", Aggregate("max", rows), Aggregate("min", rows))) > 0:
             return []
         size = len(term.type.levels)
         return self._values(written, term, Histogram(np.arange(size), np.full((1, size), np.inf)))

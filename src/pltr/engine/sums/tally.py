@@ -95,13 +95,21 @@ class Tally:
             by_bits = True
             steps = np.full(len(sets), bit_steps)
         cube_steps = 1 + _CELL_STEPS * cells * weights.shape[0] / rows
-        is_cube = (cube_steps < np.bincount(cube_of, steps)) & (cells * size <= _MAX_CUBE)
+        kept = weights.cubes.find(cubes)
+        is_kept = np.array([cube is not None for cube in kept])
+        is_new = (cube_steps < np.bincount(cube_of, steps)) & (cells * size <= _MAX_CUBE) & ~is_kept
         count = self._by_bits if by_bits else self._by_slices
-        if not is_cube.any():
+        if not (is_new.any() or is_kept.any()):
             return self._in_pieces(count, sets, weights, steps)
-        numbers = np.where(is_cube, is_cube.cumsum() - 1, -1).take(cube_of)
-        sums = self._by_cubes(sets, numbers, cubes[is_cube], cells[is_cube].astype(np.int64), weights)
-        if (others := np.flatnonzero(numbers < 0)).size:
+        sums = np.zeros((len(sets), weights.shape[0], padded(weights.shape[1])))
+        if is_kept.any():
+            starts = np.append(0, cells[is_kept][:-1].astype(np.int64).cumsum())
+            filled = np.concatenate([cube for cube in kept if cube is not None])
+            read_cubes(self._levels, self.layout.ranges, sets, _numbered(is_kept, cube_of), 0, starts, filled, sums)
+        if is_new.any():
+            self._by_cubes(sets, _numbered(is_new, cube_of), cubes[is_new], cells[is_new], weights, sums)
+        sums = sums[:, :, : weights.shape[1]]
+        if (others := np.flatnonzero(~(is_new | is_kept).take(cube_of))).size:
             sums[others] = self._in_pieces(count, sets.take(others, axis=0), weights, steps.take(others))
         return sums
 
@@ -124,23 +132,22 @@ class Tally:
         self.run.check()
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def _by_cubes(self, sets: Ints, cube_of: Ints, cubes: Ints, cells: Ints, weights: Weights) -> Floats:
-        sums = np.zeros((len(sets), weights.shape[0], padded(weights.shape[1])))
-        starts = np.append(0, cells.cumsum())
+    def _by_cubes(self, sets: Ints, cube_of: Ints, cubes: Ints, cells: Floats, weights: Weights, sums: Floats) -> None:
+        starts = np.append(0, cells.astype(np.int64).cumsum())
         cuts, is_long = self._shared(np.ones(len(cubes)), weights)
         in_cache = np.flatnonzero(np.diff(starts[:-1] * sums[0].size // _CUBES_IN_CACHE)) + 1
 
         def count(span: tuple[int, int]) -> None:
             own = starts[span[0] : span[1] + 1] - starts[span[0]]
             filled = self._cubes(cubes[slice(*span)], own, weights)
+            self.run.check()  # a stop leaves them half filled
+            weights.cubes.offer(cubes[slice(*span)], own, filled, len(weights.rows))
             if weights.total is None and span[0] == 0:  # each cube holds every row once
                 weights.total = filled[: own[1], :, : weights.shape[1]].sum(axis=0)
             read_cubes(self._levels, self.layout.ranges, sets, cube_of, span[0], own[:-1], filled, sums)
 
         spans = pairwise(sorted({0, *cuts.tolist(), *in_cache.tolist(), len(cubes)}))
         list(self.run.map(count, spans, interruptible=is_long))
-        self.run.check()
-        return sums[:, :, : weights.shape[1]]
 
     def _cubes(self, cubes: Ints, starts: Ints, weights: Weights) -> Floats:
         cells = np.zeros((starts[-1], weights.shape[0], padded(weights.shape[1])))
@@ -187,3 +194,8 @@ class Tally:
         sums = np.zeros((len(sets), weights.shape[0], lanes.shape[1]))
         bit_sums(bits, weights.bits, slots, lanes, weights.strata, sums, self.run.stop)
         return sums[:, :, : weights.shape[1]]
+
+
+def _numbered(is_chosen: Mask, cube_of: Ints) -> Ints:
+    """For each set, its cube's place among those chosen, or -1."""
+    return np.where(is_chosen, is_chosen.cumsum() - 1, -1).take(cube_of)

@@ -9,6 +9,7 @@ from pltr.arrays import Array, Floats, Ints, Mask
 from pltr.engine.kernels.support import LANES
 from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.rows.passes import fill_rows
+from pltr.engine.sums.cubes import KeptCubes
 from pltr.plan.terms import And, Strata, Term, Terms
 from pltr.run import Run
 from pltr.tables.relation import Relation
@@ -37,6 +38,7 @@ class Weights:
 
     def __init__(self, mask: Mask, lanes: Floats | None, strata: Ints, shape: tuple[int, int]) -> None:
         self.mask, self.lanes, self.strata, self.shape = mask, lanes, strata, shape
+        self.cubes = KeptCubes()
         self.total: Floats | None = None  # over all the rows, once some pass has found it
 
     @classmethod

@@ -1,0 +1,30 @@
+"""Small full tables of facets, kept because the sets that are known, or lack one item, are read off the same ones."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from pltr.arrays import Floats, Ints
+
+_MAX_KEPT = 1 << 23  # numbers
+_ROWS_A_CELL = 32  # a cube with fewer is hardly quicker to read than to fill
+
+
+class KeptCubes:
+    def __init__(self) -> None:
+        self._cubes: dict[bytes, Floats] = {}
+        self._size = 0
+
+    def find(self, cubes: Ints) -> list[Floats | None]:
+        return [self._cubes.get(key) for key in _keys(cubes)] if self._cubes else [None] * len(cubes)
+
+    def offer(self, cubes: Ints, starts: Ints, cells: Floats, rows: int) -> None:
+        if len(cells) * _ROWS_A_CELL <= rows * len(cubes) and self._size + cells.size <= _MAX_KEPT:
+            self._size += cells.size
+            self._cubes.update(zip(_keys(cubes), (cells[a:b] for a, b in pairwise(starts.tolist())), strict=True))
+
+
+def _keys(cubes: Ints) -> list[bytes]:
+    """Without the padding, whose bytes are all ones."""
+    rows = np.ascontiguousarray(cubes, "<i4").view(f"V{4 * cubes.shape[1]}")
+    return [key.rstrip(b"\xff") for key in rows.ravel().tolist()]
