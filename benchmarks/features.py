@@ -22,7 +22,7 @@ import pltr
 GROUPS = "with ?c from {sex, region, job, school, clinic, diet}"
 MEAN = "find R(?c)[bp] >*mean R(not ?c)[bp]"
 NUMBERS = "{age, bmi, bp, pulse, income}"
-RULES = "find ?z => ?x in B with ?z size 1..4 where support >= 0.05% and confidence >= 10%"
+RULES = "find ?z => ?x in B with ?z size 1..4 where support >= 0.05% and f11 >= 5 and confidence >= 10%"
 MANY = "find ?z => ?x in R with ?z size 1..3 where support >= 2.5% keep all"
 ANY = 10**9
 FEATURES = {  # name: the statement, and the most rows that it is tried on
@@ -58,8 +58,8 @@ FEATURES = {  # name: the statement, and the most rows that it is tried on
     "rules: table": ("find ?z => ?x in R where confidence >= 80%", ANY),
     "rules: baskets, all": (f"{RULES} keep all", ANY),
     "rules: baskets": (RULES, ANY),
-    "rules: one right side": ("find ?z => i100 in B with ?z size 1..4 where support >= 0.05%", ANY),
-    "rules: closed sets": ("find support(?s) >= 0.05% in B with ?s size 1..9 keep closed", ANY),
+    "rules: one right side": ("find ?z => i100 in B with ?z size 1..4 where support >= 0.05% and f11 >= 5", ANY),
+    "rules: closed sets": ("find support(?s) >= 0.05% in B with ?s size 1..9 where count(?s) >= 5 keep closed", ANY),
     "rules: measures": (f"measures(({RULES} keep all))", ANY),
     "uda: conditional": ("find conditional(?z -> ?a, ?b) in R", ANY),
     "uda: comparison": ("find comparison(?u, ?v -> ?x) in R", ANY),

@@ -15,7 +15,17 @@ from pltr.errors import Error
 from pltr.tables import layout
 from pltr.tables.arrow import levels_of, spelled
 from pltr.tables.baskets import Baskets
-from pltr.tables.buffers import TEXT, among, encode, from_bytes, from_numpy, from_texts, spread, with_gaps
+from pltr.tables.buffers import (
+    TEXT,
+    among,
+    encode,
+    from_bytes,
+    from_numpy,
+    from_texts,
+    spread,
+    to_numpy,
+    with_gaps,
+)
 from pltr.tables.column import Column, Kind
 from pltr.tables.inference import levels_from
 from pltr.tables.options import SEPARATOR_NAMES, Options
@@ -117,30 +127,35 @@ def _without_unused(codes: Ints, levels: pa.Array) -> tuple[Ints, pa.Array]:
 
 def group_rows(table: Relation, key: str, item_column: str, options: Options) -> Baskets:
     """The baskets of a table with one item a row, in the order of their first rows."""
-    basket, _ = _as_codes(table.column(key))
-    item, items = _as_codes(table.column(item_column))
-    rows = np.flatnonzero(basket >= 0)
-    _, first, basket_of_row = np.unique(basket[rows], return_index=True, return_inverse=True)
-    basket_of_row, first_rows = np.argsort(np.argsort(first))[basket_of_row], rows[np.sort(first)]
+    keys = table.column(key)
+    gaps = keys.gaps()
+    keyed = table.take(np.flatnonzero(~gaps)) if gaps.any() else table
+    basket_of_row = to_numpy(pc.dictionary_encode(from_numpy(keyed.column(key).values)).indices)
+    first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(basket_of_row), prepend=np.int32(-1)))
 
     own: dict[str, Column] = {}
     for name in table.names:
-        column = table.column(name)
-        each, of_first = column.take(rows), column.take(first_rows[basket_of_row])
-        if name != item_column and ((each.values == of_first.values) | (each.gaps() & of_first.gaps())).all():
-            own[name] = column.take(first_rows)
-    filled = item[rows] >= 0
-    item, items = _without_unused(item[rows][filled], items)
+        each = keyed.column(name)
+        if name == key or (name != item_column and _is_constant_within(each, first_rows, basket_of_row)):
+            own[name] = each.take(first_rows)
+    item, items = _as_codes(keyed.column(item_column))
+    filled = item >= 0
+    item, items = _without_unused(item[filled], items)
     item, items, doubt = settle_case(item, items, options.case, item_column)
     baskets = Baskets.from_pairs(basket_of_row[filled], item, items, len(first_rows), own)
     baskets.notes = list(table.notes)
     if varying := [name for name in table.names if name not in own and name != item_column]:
         baskets.notes.append(f"left out, since they vary within a basket: {listed(varying)}")
-    if len(rows) < len(table):
-        baskets.notes.append(f"dropped {counted(len(table) - len(rows), 'row')} without {key}")
+    if len(keyed) < len(table):
+        baskets.notes.append(f"dropped {counted(len(table) - len(keyed), 'row')} without {key}")
     doubts = [table.doubt, doubt, *(table.type(name).doubt for name in (key, item_column))]
     baskets.doubt = next((each for each in doubts if each and each.blocks == "any use"), None)
     return baskets
+
+
+def _is_constant_within(column: Column, first_rows: Ints, basket_of_row: Ints) -> bool:
+    of_first = column.take(first_rows).take(basket_of_row)
+    return bool(((column.values == of_first.values) | (column.gaps() & of_first.gaps())).all())
 
 
 def _as_codes(column: Column) -> tuple[Ints, pa.Array]:
