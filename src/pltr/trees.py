@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from functools import cache
+from operator import is_not
 from typing import Any, Self
 
 
@@ -31,14 +32,17 @@ class Tree:
         for name in compared_fields(type(self)):
             value = getattr(self, name)
             if isinstance(value, Tree):
-                changed[name] = change(value)
-            elif isinstance(value, tuple):
-                changed[name] = tuple(change(part) if isinstance(part, Tree) else part for part in value)
+                if (new := change(value)) is not value:
+                    changed[name] = new
+            elif isinstance(value, tuple) and value:
+                parts = tuple([change(part) if isinstance(part, Tree) else part for part in value])
+                if any(map(is_not, parts, value)):
+                    changed[name] = parts
         return replace(self, **changed) if changed else self  # type: ignore[type-var]
 
 
-def compared_values(node: Tree) -> tuple[Any, ...]:
-    return tuple(map(vars(node).__getitem__, compared_fields(type(node))))
+def compared_values(node: Tree) -> list[Any]:
+    return [getattr(node, name) for name in compared_fields(type(node))]
 
 
 def _compared_fields(kind: Any) -> tuple[str, ...]:

@@ -49,7 +49,6 @@ MAIN_MEASURES = (
     *("support", "confidence", "lift", "leverage", "conviction"),
     *("risk_ratio", "risk_difference", "odds_ratio", "phi", "fisher_p"),
 )
-_ON_DEMAND = ("low", "high", "max_delta", "crude", "risk_ratio", "odds_ratio")
 
 
 def number_of(judge: Judge, term: Term) -> float:
@@ -121,7 +120,7 @@ class Checker:
 
     def _verdict(self, node: tree.Node, claim: Term) -> Verdict:
         terms = figures_of(claim)
-        figures: dict[str, Any] = {name: self.number(terms.pop(name)) for name in ("truth", "p")}
+        figures: dict[str, Any] = {"truth": partial(self.number, terms.pop("truth")), "p": self.number(terms.pop("p"))}
         figures["holds"] = bool(self.judge.true(claim)[0])
         instance = None
         if use := next((use for use in self.binder.found.associations if use.claim == claim), None):
@@ -132,8 +131,7 @@ class Checker:
             terms = {"value": leading_value(claim), **terms}
         if not (tests := tests_of(claim)):
             del terms["max_delta"]
-        for name, term in terms.items():
-            figures[name] = partial(self.number, term) if name in _ON_DEMAND else self.number(term)
+        figures |= {name: partial(self.number, term) for name, term in terms.items()}
         figures["reason"] = self.judge.reason(claim)
         figures |= self._rows_of(tests[0]) if tests else {"dropped": self._left_out()}
         contrast = self._contrast(claim)
