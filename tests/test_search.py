@@ -202,3 +202,9 @@ def test_a_column_hole_beside_a_column_and_a_search_within_a_projection():
     R = pd.DataFrame({name: rng.normal(size=200) for name in "xyz"}).assign(y=lambda R: R.x + R.y)
     assert list(pltr.evaluate("find R[x, ?v] >*correlation 0.3", R=R).to_pandas().v) == ["y"]
     assert list(pltr.evaluate("find supp_tau([?I]) >= 0.6 in R[x, y]", R=R).to_pandas().I) == ["x, y"]
+
+
+def test_the_closest_is_named_where_every_p_rounds_to_one():
+    R = pd.DataFrame({"g": np.repeat(list("abc"), 500), "y": np.repeat([0, 2, 1], 500) + np.sin(np.arange(1500))})
+    [closest] = pltr.evaluate("find R(?c)[y] >*mean;5 R(not ?c)[y]", R=R).notes
+    assert closest.startswith('Closest: R(g = "b")') and closest.endswith("p = 1.")

@@ -16,7 +16,11 @@ class Events:
     def __init__(self, items: Ints, *, reused: bool = False) -> None:
         self.items = items
         self.reused = reused  # by many chunks, so that it pays to summarise every event once
-        self.sums: dict[Hashable, Array] = {}
+        self.sums: dict[Hashable, Array] = {}  # of the first so many
+
+    def size_up_to(self, number: int) -> int:
+        """How many events to summarise if this one is wanted."""
+        return len(self.items)
 
 
 class Filling(NamedTuple):

@@ -51,7 +51,7 @@ def _why_none(collector: Collector) -> Iterator[str]:
         return
     name, key = closeness
     if holds_a_test(closest.source.branch.claim):
-        value = math.exp(closest.key)
+        value = math.exp(min(closest.key, 0))
     else:
         value = -closest.key if key.descending else closest.key
     formula = formulas(closest.source, closest.chunk)[1][0].as_py()

@@ -13,7 +13,7 @@ from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.found import EXTENT, TIE, Found
 from pltr.engine.search.keep.productive import productive
 from pltr.plan.branches import Branch, Key, Search
-from pltr.plan.claims import holds_a_test
+from pltr.plan.claims import holds_a_test, negate
 from pltr.plan.conditions import total_extent
 from pltr.plan.terms import ALWAYS, AdjustedP, and_parts, conjoin
 
@@ -100,6 +100,8 @@ class Sieve:
             key = judge.full(judge.log_p(branch.claim, judge.alpha))
             if not judge.passes(np.append(key, standing.closest.key if standing.closest else 0)).any():
                 key = judge.full(judge.log_p(branch.claim))
+                if not (key < 0).any():  # every p rounds to 1, so the opposite tail tells them apart
+                    key = -judge.full(judge.log_p(negate(branch.claim)))
         else:
             key = key_of(judge, branch.closeness[1])
         best = int(np.argmin(np.where(np.isnan(key), np.inf, key)))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
-from pltr.engine.chunks import Chunk, distinct, sizes_of
+from pltr.engine.chunks import Chunk, Filling, distinct, sizes_of
 from pltr.engine.counter import Counter, whole_rows
 from pltr.engine.pairs.pair_counter import ItemTerms
 from pltr.engine.rows.summarising import POWER_ORDERS, stacked
@@ -123,13 +123,15 @@ class ItemCounter(Counter):
         [hole] = name.true | name.known
         events, ids = chunk.fillings[hole]
         key = events_key(name.table, name.channels, true=bool(name.true), known=bool(name.known))
-        cells = len(events.items) * np.prod(name.channels.shape)
-        if key not in events.sums and events.reused and cells <= _CHUNKS_KEPT_WITH_EVENTS * MAX_CELLS:
-            every = Chunk({hole: chunk.fillings[hole]._replace(ids=np.arange(len(events.items)))}, len(events.items))
+        needed = events.size_up_to(int(ids.max(initial=0)))
+        if len(events.sums.get(key, ())) < needed:
+            if not events.reused or needed * np.prod(name.channels.shape) > _CHUNKS_KEPT_WITH_EVENTS * MAX_CELLS:
+                return None
             with self._events_lock:
-                if key not in events.sums:
+                if len(events.sums.get(key, ())) < needed:
+                    every = Chunk({hole: Filling(events, np.arange(needed))}, needed)
                     events.sums[key] = self._of_sets(self.planner.sets(name, every), name)
-        return events.sums[key].take(ids, axis=0) if key in events.sums else None
+        return events.sums[key].take(ids, axis=0)
 
     def _of_sets(self, sets: Ints, name: Sums) -> Floats:
         key = events_key(name.table, name.channels)

@@ -1,5 +1,6 @@
 """The frequent item sets as a prefix tree, in which their sums are looked up."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -53,6 +54,10 @@ class Lattice(Events):
     @property
     def depth(self) -> int:
         return len(self.starts) - 2
+
+    def size_up_to(self, number: int) -> int:
+        """The larger sets may be only the unions of several holes' events, and are by far the most."""
+        return int(self.starts[bisect_right(self.starts, number)])
 
     def find(self, sets: Ints) -> Ints:
         return itemsets.find(self._first_child, self._last, sets)
