@@ -135,7 +135,8 @@ class ItemCounter(Counter):
 
     def _of_sets(self, sets: Ints, name: Sums) -> Floats:
         key = events_key(name.table, name.channels)
-        lattice = next((lattice for lattice in self.lattices if key in lattice.sums), None)
+        complete = (lattice for lattice in self.lattices if len(lattice.sums.get(key, ())) == len(lattice.items))
+        lattice = next(complete, None)
         if lattice is None:
             return self._batch(sets, name)
         nodes = lattice.find(sets)
