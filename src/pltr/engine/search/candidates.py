@@ -31,7 +31,7 @@ from pltr.stats.predicates import RANK
 
 Maker = Callable[[], Chunk]  # so that the threads share the work of making chunks too
 
-_FEW = 1 << 14  # candidates; smaller chunks are joined
+_FEW = 3 << 14  # candidates; smaller chunks are joined
 _MAX_HELD = 60_000_000  # candidates on one side of a join
 _GATHERED_ROWS = 1 << 24  # for one chunk
 
@@ -89,16 +89,20 @@ class Candidates:
 
     def makers(self) -> Iterator[Maker]:
         if not self.attribute_sets.holes:
-            return self._events() if self.blocks else _batches([NO_HOLES])
+            return self._events() if self.blocks else self._batches([NO_HOLES])
         contexts = (make() for make in self._events()) if self.blocks else [NO_HOLES]
-        return _batches(chunk for each in contexts for chunk in self.attribute_sets.chunks(each))
+        return self._batches(chunk for each in contexts for chunk in self.attribute_sets.chunks(each))
+
+    def _batches(self, chunks: Iterable[Chunk]) -> Iterator[Maker]:
+        size = self.chunk_size
+        return (ready(piece) for chunk in batched(chunks, _FEW) for piece in chunk.pieces(size))
 
     def _events(self) -> Iterator[Maker]:
         block, *others = self.blocks
         if others:
             makers = self._joined()
         else:
-            makers = _batches(self._streamed(block) if len(block.holes) == 1 else self._split(block))
+            makers = self._batches(self._streamed(block) if len(block.holes) == 1 else self._split(block))
         if len(self.branch.symmetric) < 2 or self._ordered:
             return makers
         return (partial(self._in_first_order, make) for make in makers)
@@ -221,7 +225,3 @@ class Candidates:
 
 def ready(chunk: Chunk) -> Maker:
     return lambda: chunk
-
-
-def _batches(chunks: Iterable[Chunk]) -> Iterator[Maker]:
-    return map(ready, batched(chunks, _FEW))
