@@ -34,8 +34,12 @@ def _attribute(inside: "Binder", node: tree.Node) -> Term:
             turned = _attribute(inside, operand)
             if turned.holes:
                 raise Error("a hole tries both directions by itself", "remove the -", node.span)
-            return turned.operand if isinstance(turned, Falling) else Falling(turned)
+            return opposite(turned)
     return operators.as_ordinal(inside, inside.term(node), node)
+
+
+def opposite(attribute: Term) -> Term:
+    return attribute.operand if isinstance(attribute, Falling) else Falling(attribute)
 
 
 def _set(binder: "Binder", node: tree.Node) -> AttributeSet:

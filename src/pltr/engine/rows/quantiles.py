@@ -85,7 +85,7 @@ def _read(wanted: list[_Values]) -> list[Term]:
 def _each_histogram(wanted: list[_Values], part: Relation) -> Iterator[Histogram]:
     evaluator = RowEvaluator(part)
     for condition, term, cells in wanted:
-        histogram = Histogram.of(evaluator.full(term)[evaluator.positions(condition)])
+        histogram = Histogram.of(*evaluator.selected([term], condition))
         yield _coarsened(histogram, *cells) if cells and histogram.values.size else histogram
 
 

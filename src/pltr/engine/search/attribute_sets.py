@@ -13,7 +13,7 @@ from pltr.engine.search.blocks import Split, limits_of, whole_levels
 from pltr.engine.search.frequent import grow
 from pltr.engine.sums.item_counter import ItemCounter
 from pltr.engine.sums.lattice import Lattice
-from pltr.plan.attributes import spread_support
+from pltr.plan.attributes import opposite, spread_support
 from pltr.plan.branches import Branch
 from pltr.plan.terms import Apply, Compare, Const, Event, Falling, Pairs, Term
 from pltr.plan.values import AttributeRule
@@ -85,8 +85,7 @@ def _opposites(attributes: list[Term | None]) -> Ints:
     opposites = np.full(len(attributes) + 1, -1)
     for number, attribute in enumerate(attributes):
         if attribute:
-            turned = attribute.operand if isinstance(attribute, Falling) else Falling(attribute)
-            opposites[number] = numbers.get(turned, -1)
+            opposites[number] = numbers.get(opposite(attribute), -1)
     return opposites
 
 

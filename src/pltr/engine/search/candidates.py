@@ -1,7 +1,7 @@
 """The candidates of one branch of a search, in a fixed order, and the size of its family."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from math import comb, prod
 
 import numpy as np
@@ -52,7 +52,7 @@ class Candidates:
         first = {hole.name for block in self.blocks[:1] for hole in block.holes}
         self._ordered = branch.symmetric if self._subjects_are_alike and first >= set(branch.symmetric) else ()
 
-    @property
+    @cached_property
     def summaries(self) -> list[Summary]:
         """What judging a candidate takes."""
         wanted = list(summaries_in(self.branch.claim))
@@ -65,7 +65,7 @@ class Candidates:
                 wanted = [*(ranks or ()), *(summary for summary in wanted if summary.rows not in (left, right))]
         return [summary for summary in dict.fromkeys(wanted) if summary.holes]
 
-    @property
+    @cached_property
     def chunk_size(self) -> int:
         """So many candidates' summaries fit in little memory."""
         sizes = [2 * CHUNK_SIZE]
@@ -94,8 +94,7 @@ class Candidates:
         return self._batches(chunk for each in contexts for chunk in self.attribute_sets.chunks(each))
 
     def _batches(self, chunks: Iterable[Chunk]) -> Iterator[Maker]:
-        size = self.chunk_size
-        return (ready(piece) for chunk in batched(chunks, _FEW) for piece in chunk.pieces(size))
+        return (ready(piece) for chunk in batched(chunks, _FEW) for piece in chunk.pieces(self.chunk_size))
 
     def _events(self) -> Iterator[Maker]:
         block, *others = self.blocks
@@ -177,7 +176,7 @@ class Candidates:
             yield chunk
 
     def _held(self, chunks: Iterable[Chunk]) -> Chunk | None:
-        """All of a block's candidates, with the counts that need no other block."""
+        """All of one side of a join, as one chunk."""
         held: list[Chunk] = []
         for chunk in batched(chunks, _FEW):
             held.append(chunk)
