@@ -1,6 +1,6 @@
-"""Load a large clean CSV file with pltr and with pandas, each in a process of its own.
+"""Load large clean CSV files of made-up rows with pltr and with pandas, each in a process of its own.
 
-python benchmarks/loading.py [--megabytes 1000] [--rounds 3]
+python benchmarks/loading.py [--megabytes 1000] [--rounds 3] [--only SHAPE ...]
 """
 
 import argparse
@@ -15,10 +15,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-READERS = {
-    "pltr": "import pathlib, sys; from pltr.tables.reading import read_table; read_table(pathlib.Path(sys.argv[1]))",
-    "pandas": "import pandas, sys; pandas.read_csv(sys.argv[1])",
-}
+READERS = {"pltr": "load", "pandas": "read_csv"}
+PROGRAM = "import sys, time, {0}; t = time.perf_counter(); r = {0}.{1}(sys.argv[1]); print(time.perf_counter() - t)"
 ROWS_AT_ONCE = 100_000
 
 
@@ -40,40 +38,64 @@ def visits(first_id: int, rng: np.random.Generator) -> pa.Table:
     return pa.table(columns)
 
 
-def make_file(path: Path, megabytes: int) -> int:
+def measurements(_first_id: int, rng: np.random.Generator) -> pa.Table:
+    """Floats with all their digits."""
+    return pa.table({f"x{i}": rng.normal(size=ROWS_AT_ONCE) for i in range(10)})
+
+
+def answers(_first_id: int, rng: np.random.Generator) -> pa.Table:
+    """Short whole numbers."""
+    return pa.table({f"q{i}": rng.integers(10 ** (1 + i % 5), size=ROWS_AT_ONCE) for i in range(20)})
+
+
+def events(first_id: int, rng: np.random.Generator) -> pa.Table:
+    """A text and a time that differ in every row, and three ordinary columns."""
+    names = np.char.add("P", (np.arange(first_id, first_id + ROWS_AT_ONCE) * 7919 % 10**9).astype(str))
+    times = np.datetime64("2015-01-01T00:00:00") + rng.integers(3 * 10**8, size=ROWS_AT_ONCE)
+    return (
+        visits(first_id, rng).select(["bp", "cost", "clinic"]).add_column(0, "id", [names]).add_column(1, "at", [times])
+    )
+
+
+SHAPES = {shape.__name__: shape for shape in (visits, measurements, answers, events)}
+
+
+def make_file(path: Path, shape: str, megabytes: int) -> int:
     rng, n_rows = np.random.default_rng(0), 0
     with path.open("wb") as file:
         while file.tell() < megabytes * 1e6:
             options = csv.WriteOptions(include_header=n_rows == 0, quoting_style="none")
-            csv.write_csv(visits(n_rows, rng), file, options)
+            csv.write_csv(SHAPES[shape](n_rows, rng), file, options)
             n_rows += ROWS_AT_ONCE
     return n_rows
 
 
-def measure(program: str, path: Path) -> tuple[float, float, float]:
-    """Seconds on the clock, seconds of CPU, and peak megabytes."""
-    started = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-c", program, path]) as child:
+def measure(reader: str, path: Path) -> tuple[float, float, float]:
+    """The seconds of the call and of the whole process, and peak megabytes."""
+    started, program = time.perf_counter(), PROGRAM.format(reader, READERS[reader])
+    with subprocess.Popen([sys.executable, "-c", program, path], stdout=subprocess.PIPE) as child:
+        output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit("a reader failed")
     peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak
+    return float(output), time.perf_counter() - started, peak
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", nargs="+", choices=SHAPES, default=SHAPES)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "visits.csv")
-        n_rows = make_file(path, arguments.megabytes)
-        print(f"{path.stat().st_size / 1e6:,.0f} MB, {n_rows:,} rows; the fastest of {arguments.rounds}")
-        rounds = [{name: measure(program, path) for name, program in READERS.items()} for _ in range(arguments.rounds)]
-    for name in READERS:
-        clock, cpu, peak = min(each[name] for each in rounds)
-        print(f"{name:8}{clock:6.1f} s {cpu:6.1f} s of CPU {peak:7,.0f} MB at the peak")
+    print(f"The fastest of {arguments.rounds}: call, process, peak\n| File | Rows | pltr | pandas |\n|---|--:|--:|--:|")
+    for shape in arguments.only:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"{shape}.csv")
+            n_rows = make_file(path, shape, arguments.megabytes)
+            best = [min(measure(reader, path) for _ in range(arguments.rounds)) for reader in READERS]
+        cells = (f"{call:.1f} s, {process:.1f} s, {peak / 1000:.1f} GB" for call, process, peak in best)
+        print(f"| {shape} | {n_rows:,} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

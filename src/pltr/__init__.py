@@ -4,19 +4,22 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pltr.errors import Error
-from pltr.results.rule import RankRule, Rule
-from pltr.results.table import Answers, Table
-from pltr.results.verdict import Verdict
-from pltr.run import Listener, Run
-from pltr.session import Session
-from pltr.session.files import Files, path_text
-from pltr.session.statements import is_for_dask
-from pltr.settings import Settings
-from pltr.tables.baskets import baskets
-from pltr.tables.reading import read_baskets, read_table
-from pltr.tables.relation import Relation
-from pltr.version import __version__
+from pltr.importing import without_collecting
+
+with without_collecting():
+    from pltr.errors import Error
+    from pltr.results.rule import RankRule, Rule
+    from pltr.results.table import Answers, Table
+    from pltr.results.verdict import Verdict
+    from pltr.run import Listener, Run
+    from pltr.session import Session
+    from pltr.session.files import Files, path_text
+    from pltr.session.statements import is_for_dask
+    from pltr.settings import Settings
+    from pltr.tables.baskets import baskets
+    from pltr.tables.reading import read_baskets, read_table
+    from pltr.tables.relation import Relation
+    from pltr.version import __version__
 
 __all__ = [
     "Answers",

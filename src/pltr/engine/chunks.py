@@ -128,7 +128,7 @@ def sizes_of(items: Ints) -> Ints:
 
 def united(*matrices: Ints) -> Ints:
     """Row by row, the items of all, once each and in order."""
-    from pltr.engine.kernels.itemsets import normalise
+    from pltr.kernels.itemsets import normalise
 
     union = np.concatenate(matrices, axis=1, dtype=np.int32)
     return np.ascontiguousarray(union[:, : max(normalise(union), 1)])
@@ -138,6 +138,6 @@ def distinct(matrix: Ints) -> tuple[Ints, Ints]:
     """The position of each distinct row's first occurrence, and for each row which of those it equals."""
     if len(matrix) < 2 or not matrix.shape[1]:
         return np.arange(min(len(matrix), 1)), np.zeros(len(matrix), np.intp)
-    from pltr.engine.kernels.itemsets import number_rows
+    from pltr.kernels.itemsets import number_rows
 
     return number_rows(np.ascontiguousarray(matrix, np.int32))

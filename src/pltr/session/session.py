@@ -11,6 +11,7 @@ import numpy as np
 
 from pltr.arrays import Array
 from pltr.errors import Error, Source
+from pltr.kernels import telling_of_compilation
 from pltr.plan.scope import Scope
 from pltr.plan.values import View
 from pltr.results.step import Step
@@ -118,7 +119,7 @@ class Session(State):
     def _step(self, node: tree.Node, folder: Path | None, *, dry: bool) -> tuple[Step, Statement]:
         run = Run(self.settings, self.listener, dry=dry, may_connect=self.files.is_open)
         try:
-            with _guarded(node):
+            with _guarded(node), telling_of_compilation(self.listener):
                 statement = Statement(self, run, node, folder)
                 result = statement.execute()
         except BaseException:

@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 from pltr.arrays import Array, Ints, Mask
 
 TEXT = pa.large_string()
+MANY_TEXTS = 1 << 21
+BEYOND_ASCII = b"\x80\xff"
 STRETCH = 1 << 15  # rows whose temporary arrays stay in the cache
 
 
@@ -33,8 +35,11 @@ def to_numpy(array: pa.Array | pa.ChunkedArray, gap: float = 0) -> Array:
 
 def from_numpy(values: Array, gaps: Mask | None = None) -> pa.Array:
     data = _bits(values) if values.dtype.kind == "b" else pa.py_buffer(np.ascontiguousarray(values).view(np.uint8))
-    known = _bits(~gaps) if gaps is not None and gaps.any() else None
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [known, data])
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [_known(gaps), data])
+
+
+def _known(gaps: Mask | None) -> pa.Buffer | None:
+    return _bits(~gaps) if gaps is not None and gaps.any() else None
 
 
 def _bits(mask: Mask) -> pa.Buffer:
@@ -44,13 +49,14 @@ def _bits(mask: Mask) -> pa.Buffer:
 def from_texts(texts: Iterable[str | None]) -> pa.Array:
     encoded = [None if text is None else text.encode(errors="replace") for text in texts]
     offsets = np.cumsum([0, *(len(text or b"") for text in encoded)], dtype=np.int64)
-    array = from_bytes(b"".join(filter(None, encoded)), offsets)
-    return with_gaps(array, np.array([text is None for text in encoded])) if None in encoded else array
+    gaps = np.array([text is None for text in encoded]) if None in encoded else None
+    return from_bytes(b"".join(filter(None, encoded)), offsets, gaps)
 
 
-def from_bytes(data: bytes, offsets: Ints) -> pa.Array:
-    """The texts that lie between these int64 offsets."""
-    return pa.Array.from_buffers(TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+def from_bytes(data: bytes | Array, offsets: Ints, gaps: Mask | None = None) -> pa.Array:
+    """The texts that lie between these offsets."""
+    kind = TEXT if offsets.dtype == np.int64 else pa.string()
+    return pa.Array.from_buffers(kind, len(offsets) - 1, [_known(gaps), pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
 def to_bytes(texts: pa.Array) -> tuple[Array, Ints]:
@@ -58,7 +64,7 @@ def to_bytes(texts: pa.Array) -> tuple[Array, Ints]:
     _, offsets, data = texts.buffers()
     width = np.int64 if texts.type == TEXT else np.int32
     bounds = np.frombuffer(offsets, width, texts.offset + len(texts) + 1)[texts.offset :]
-    return np.frombuffer(data or b"", np.uint8, bounds[-1])[bounds[0] :], bounds - bounds[0]
+    return np.frombuffer(data or b"", np.uint8, bounds[-1])[bounds[0] :], bounds - bounds[0] if bounds[0] else bounds
 
 
 def scalar(text: str) -> pa.Scalar:
@@ -74,19 +80,65 @@ def matches(texts: pa.Array, pattern: str) -> Mask:
 
 
 def among(texts: pa.Array, words: Iterable[str]) -> Mask:
-    return to_numpy(pc.is_in(texts, value_set=from_texts(words)))
+    listed = from_texts(words)
+    if len(texts) < MANY_TEXTS:
+        return to_numpy(pc.is_in(texts, value_set=listed))
+    found: Mask = np.diff(to_bytes(texts)[1]) <= np.diff(to_bytes(listed)[1]).max(initial=0)
+    found[found] = to_numpy(pc.is_in(texts.filter(from_numpy(found)), value_set=listed))
+    return found
+
+
+def holds_bytes(texts: pa.Array, *spans: bytes) -> bool:
+    """Whether any text has a byte in one of the spans, such as b"az"."""
+    data = to_bytes(texts)[0]
+    parts = (data[start : start + 8 * STRETCH] for start in range(0, len(data), 8 * STRETCH))
+    return any((part - np.uint8(first) <= last - first).any() for part in parts for first, last in spans)
 
 
 def encode(texts: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     """A code for each text (-1 for null), and the distinct texts in the order of their first appearance."""
     if isinstance(texts, pa.DictionaryArray):
         merged, levels = encode(texts.dictionary)
-        return spread(merged, to_numpy(texts.indices, -1)), levels
+        narrow = merged.astype(np.min_scalar_type(-len(levels) - 2), copy=False)
+        return spread(narrow, to_numpy(texts.indices, -1)), levels
+    if len(texts) >= MANY_TEXTS and (found := _encode_identifiers(texts)):
+        return found
+    return _encode_by_table(texts)
+
+
+def _encode_by_table(texts: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     encoded = pc.dictionary_encode(texts)
     chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
     if not chunks:
         return np.zeros(0, np.int32), from_texts([])
     return to_numpy(pa.chunked_array([chunk.indices for chunk in chunks]), -1), chunks[-1].dictionary.cast(TEXT)
+
+
+def _encode_identifiers(texts: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array] | None:
+    """If few texts repeat. Sorted hashes show which may, in a tenth of the time that a table of them all takes."""
+    step = len(texts) // STRETCH
+    if len(texts.take(from_numpy(np.arange(0, len(texts), step))).drop_null().unique()) < 0.99 * STRETCH:
+        return None
+    from pltr.kernels.cells import hash_texts
+
+    texts, place_bits = whole(texts.cast(TEXT)), len(texts).bit_length()
+    keys = np.empty(len(texts), np.uint64)
+    hash_texts(*to_bytes(texts), place_bits, keys)
+    keys.sort()
+    may_repeat = np.zeros(len(texts), np.bool_)
+    for start in range(0, len(keys), STRETCH):
+        some = keys[start : start + STRETCH + 1]
+        alike = np.flatnonzero(some[1:] ^ some[:-1] < 1 << place_bits)
+        may_repeat[some[np.append(alike, alike + 1)] & (1 << place_bits) - 1] = True
+    del keys
+    rows = np.flatnonzero(may_repeat | to_numpy(texts.is_null()))
+    own, _ = _encode_by_table(texts.take(from_numpy(rows)))
+    is_first = np.ones(len(texts), np.bool_)
+    is_first[rows] = np.diff(np.maximum.accumulate(own), prepend=-1) > 0
+    codes = is_first.cumsum(dtype=np.int32)
+    codes -= 1
+    codes[rows] = spread(codes[rows[is_first[rows]]], own)
+    return codes, texts if is_first.all() else texts.filter(from_numpy(is_first))
 
 
 def spread(per_level: Array, codes: Ints, gap: object = -1) -> Array:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pltr.arrays import Array, Ints
-from pltr.tables.buffers import from_texts, matches, to_numpy, with_gaps
+from pltr.tables.buffers import from_texts, holds_bytes, matches, to_bytes, to_numpy, with_gaps
 
 ORDER_NAMES = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
 
@@ -34,7 +34,7 @@ class Dates:
 
 
 def read_dates(texts: pa.Array, order: str | None) -> Dates | None:
-    if (iso := _iso_dates(texts)) is not None:
+    if (iso := plain_dates(texts)) is not None:
         return Dates(iso)
     if not matches(texts, f"(?i){_DATE}|{_RUN_TOGETHER}").any():
         return None
@@ -55,11 +55,12 @@ def read_dates(texts: pa.Array, order: str | None) -> Dates | None:
     return Dates(days + _time_of_day(parts), (best, *rivals) if rivals else (), tuple(assumed))
 
 
-def _iso_dates(texts: pa.Array) -> Array | None:
-    """Many times faster than the general way, for the spelling that large files have."""
-    texts = pc.ascii_rtrim(texts, "Z")
+def plain_dates(texts: pa.Array) -> Array | None:
+    """The quick way through ISO dates, or None. An empty text is a gap."""
+    bounds = to_bytes(texts)[1]
+    texts = with_gaps(pc.ascii_rtrim(texts, "Z") if holds_bytes(texts, b"ZZ") else texts, bounds[1:] == bounds[:-1])
     try:
-        texts[:16].cast(pa.timestamp("us"))
+        texts[:16].cast(pa.timestamp("us"))  # a cast that fails takes long about it
         return to_numpy(texts.cast(pa.timestamp("us")).cast(pa.int64()), int(_NO_DATE.astype(np.int64))).view(_STAMP)
     except pa.ArrowInvalid:
         return None

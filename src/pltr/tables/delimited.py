@@ -1,5 +1,7 @@
 """CSV and its relatives. The first lines give the shape, and then blocks are parsed side by side."""
 
+from functools import partial
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -10,43 +12,45 @@ from pltr.errors import Error
 from pltr.tables import layout
 from pltr.tables.buffers import TEXT, from_numpy, to_numpy
 from pltr.tables.options import SEPARATOR_NAMES, Options
-from pltr.tables.parsing import Shape, read_block
+from pltr.tables.parsing import BlockReader, Part, Shape
 from pltr.tables.sheet import Cells, Sheet, distinct_names, tidy_names
 from pltr.tables.streams import BLOCK_SIZE, in_parallel, text_blocks, without_lines
 from pltr.words import counted
 
+LARGE_FILE = 1 << 25  # bytes, from which the kernels save about the time that it takes to load them
+_BLOCKS_AT_ONCE = 8
+_SHARES = 8  # of the columns, for the threads
+
 
 class _Gathered:
-    """A column, block by block: its numbers, or else codes into the distinct texts of each block.
+    """A column, block by block: its numbers or dates, or else codes into the distinct texts of each block.
 
-    They go straight to their final place, since fresh memory costs as much as parsing does.
+    They go straight to their final place, and on all threads, since fresh memory costs as much as parsing does.
     """
 
     def __init__(self) -> None:
         self._values: Array = np.zeros(0)
         self._size = self._n_texts = 0
         self._texts: list[pa.Array] = []
-        self._has_numbers = False
+        self.is_mixed = False
 
     def add(self, cells: Cells, n_blocks: float) -> None:
-        if isinstance(cells, np.ndarray):
-            values, self._has_numbers = cells, True
-        else:
-            values = to_numpy(cells.indices) + self._n_texts
-            self._texts.append(cells.dictionary.cast(TEXT))
-            self._n_texts += len(cells.dictionary)
-        if self.is_mixed:
+        values = cells if isinstance(cells, np.ndarray) else to_numpy(cells.indices)
+        self.is_mixed |= self._size > 0 and values.dtype != self._values.dtype
+        if self.is_mixed or not len(values):
             return
         end = self._size + len(values)
-        if end > len(self._values) or not self._size:
+        if end > len(self._values):
             known, self._values = self._values[: self._size], np.empty(int(end * max(n_blocks, 2)), values.dtype)
-            self._values[: self._size] = known
-        self._values[self._size : end] = values
+            if self._size:
+                self._values[: self._size] = known
+        if isinstance(cells, np.ndarray):
+            self._values[self._size : end] = values
+        else:
+            np.add(values, self._n_texts, out=self._values[self._size : end])
+            self._texts.append(cells.dictionary.cast(TEXT))
+            self._n_texts += len(cells.dictionary)
         self._size = end
-
-    @property
-    def is_mixed(self) -> bool:
-        return self._has_numbers and bool(self._texts)
 
     def cells(self) -> Cells:
         values = self._values[: self._size]
@@ -58,11 +62,13 @@ class _Gathered:
 def read_delimited(path: Path, options: Options) -> Sheet:
     shape = _find_shape(path, options)
     names = distinct_names(tidy_names(shape.header))
-    as_text = {position for position, name in enumerate(names) if name in options.categories}
-    columns, ragged_rows = _read_columns(path, shape, options, as_text)
-    if any(column.is_mixed for column in columns):
-        del columns  # a word came after blocks of numbers, whose spelling now matters
-        columns, ragged_rows = _read_columns(path, shape, options, as_text)
+    reader = BlockReader(shape, options, is_large=path.stat().st_size >= LARGE_FILE)
+    reader.keep_as_text([i for i, name in enumerate(names) if name in (*options.categories, *options.numbers)])
+    columns, ragged_rows = _read_columns(path, reader)
+    if mixed := [position for position, column in enumerate(columns) if column.is_mixed]:
+        del columns  # a word came after blocks of numbers or dates, whose spelling now matters
+        reader.keep_as_text(mixed)
+        columns, ragged_rows = _read_columns(path, reader)
     notes = list(shape.notes)
     if ragged_rows:
         done = "dropped" if options.ragged == "drop" else "filled or cut"
@@ -101,14 +107,19 @@ def _find_shape(path: Path, options: Options) -> Shape:
     return Shape(sep, header, width, lines[top + has_header], in_doubt and options.decimal is None, notes)
 
 
-def _read_columns(path: Path, shape: Shape, options: Options, as_text: set[int]) -> tuple[list[_Gathered], int]:
-    """The columns, and the number of ragged rows. Those that are not plain numbers join `as_text`."""
-    columns = [_Gathered() for _ in shape.header]
+def _read_columns(path: Path, reader: BlockReader) -> tuple[list[_Gathered], int]:
+    """The columns, and the number of ragged rows."""
+    columns = [_Gathered() for _ in reader.shape.header]
     ragged_rows, n_blocks = 0, 1.1 * path.stat().st_size / BLOCK_SIZE
-    blocks = without_lines(text_blocks(path, options.encoding), shape.first_line - 1)
-    for part in in_parallel(lambda block: read_block(block, shape, options, as_text), blocks):
-        ragged_rows += part.ragged_rows
-        for column, cells in zip(columns, part.cells, strict=True):
-            column.add(cells, n_blocks)
-        n_blocks = 2
+    blocks = without_lines(text_blocks(path, reader.options.encoding), reader.shape.first_line - 1)
+    waiting = in_parallel(reader.read, blocks)
+
+    def gather(parts: list[Part], positions: range) -> None:
+        for position, part in product(positions, parts):
+            columns[position].add(part.cells[position], n_blocks)
+
+    while parts := list(islice(waiting, _BLOCKS_AT_ONCE)):
+        shares = _SHARES if len(parts) > 1 else 1
+        list(in_parallel(partial(gather, parts), (range(i, len(columns), shares) for i in range(shares))))
+        ragged_rows, n_blocks = ragged_rows + sum(part.ragged_rows for part in parts), 2
     return columns, ragged_rows

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pltr.arrays import Floats, Ints, Mask
 from pltr.tables.arrow import category, doubted
-from pltr.tables.buffers import STRETCH, among, encode, from_numpy, spread, to_bytes, to_numpy, with_gaps
+from pltr.tables.buffers import MANY_TEXTS, STRETCH, among, encode, from_numpy, holds_bytes, spread, to_numpy, with_gaps
 from pltr.tables.column import DATE, NUMBER, Column, ColumnType, Doubt, Kind
 from pltr.tables.dates import ORDER_NAMES, read_dates
 from pltr.tables.numerals import EXACT_UP_TO, NUMBER_GAPS, Numerals
@@ -65,7 +65,17 @@ class TextColumn:
 
     @cached_property
     def _has_digits(self) -> bool:
-        return bool((to_bytes(self.levels)[0] - np.uint8(ord("0")) < 10).any())
+        return holds_bytes(self.levels, b"09")
+
+    @cached_property
+    def _drawn(self) -> pa.Array | None:
+        """Of very many texts, some at random, by kinds and by rows. What none of these is cannot prevail."""
+        if len(self.levels) < MANY_TEXTS:
+            return None
+        random = np.random.default_rng(0)
+        codes = np.append(random.integers(len(self.levels), size=STRETCH), random.choice(self.codes, STRETCH))
+        codes = codes[codes >= 0]
+        return self.levels.take(from_numpy(codes[self._filled[codes]]))
 
     def _prevails(self, fitting: Mask) -> bool:
         """Whether the texts that do not fit are the exception, by rows or by kinds."""
@@ -80,6 +90,8 @@ class TextColumn:
         if self.name in self.options.numbers or not len(self.levels):
             return Numerals.of(self.levels)
         if not self._has_digits and len(self.levels) > len(NUMBER_GAPS):
+            return None
+        if self._drawn and not any(valid.any() for valid in Numerals.of(self._drawn).valid.values()):
             return None
         numerals = Numerals.of(self.levels)
         all_gaps = not (self._filled | among(self.levels, ["NA"])).any()
@@ -125,7 +137,9 @@ class TextColumn:
         return doubted(category(self.codes, self.levels), doubt)
 
     def _as_dates(self) -> Column | None:
-        dates = read_dates(with_gaps(self.levels, ~self._filled), self.options.dates) if self._has_digits else None
+        if not self._has_digits or (self._drawn and read_dates(self._drawn, self.options.dates) is None):
+            return None
+        dates = read_dates(with_gaps(self.levels, ~self._filled), self.options.dates)
         if dates is None or not self._prevails(valid := ~np.isnat(dates.values)):
             return None
         if (strays := self._filled & ~valid).any():

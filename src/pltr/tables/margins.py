@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from pltr.arrays import Array
+from pltr.tables.buffers import STRETCH
 from pltr.tables.column import Column, Doubt, Kind
 from pltr.tables.inference import TextColumn
 from pltr.tables.layout import is_number
@@ -72,5 +73,6 @@ def _footer_row(columns: list[Column], row: int) -> str | None:
 
 def _is_sum(above: Array, total: float) -> bool:
     with np.errstate(all="ignore"):
-        is_equal = np.isfinite(total) and np.isclose(np.nansum(above, dtype=np.float64), total, rtol=1e-9, atol=0)
+        summed = sum(np.nansum(above[at : at + STRETCH], dtype=np.float64) for at in range(0, len(above), STRETCH))
+        is_equal = np.isfinite(total) and np.isclose(summed, total, rtol=1e-9, atol=0)
     return bool(is_equal and np.count_nonzero(np.abs(above) > 0) >= 3)

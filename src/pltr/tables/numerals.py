@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pltr.arrays import Floats, Mask
-from pltr.tables.buffers import TEXT, encode, from_numpy, matches, scalar, to_bytes, to_numpy, with_gaps
+from pltr.tables.buffers import TEXT, encode, from_numpy, holds_bytes, matches, scalar, to_bytes, to_numpy, with_gaps
 
 EXACT_UP_TO = 2.0**53
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
@@ -29,12 +29,11 @@ def _pattern(decimal: str) -> str:
 
 def plain_numbers(texts: pa.Array, *, points: bool) -> Floats | None:
     """The quick way through a column that leaves nothing to decide, or None. An empty text is a gap."""
-    data, bounds = to_bytes(texts)
-    if (data == ord(" ")).any():
+    if holds_bytes(texts, b"  "):
         texts = pc.ascii_trim_whitespace(texts)
-        data, bounds = to_bytes(texts)
-    if not points and (data == ord(".")).any():
+    if not points and holds_bytes(texts, b".."):
         return None
+    data, bounds = to_bytes(texts)
     sizes = np.diff(bounds)
     starts = bounds[:-1][sizes > 1]
     if (data.take(starts[data.take(starts) == ord("0")] + 1) >= ord("0")).any():  # a code, such as 007
@@ -42,15 +41,10 @@ def plain_numbers(texts: pa.Array, *, points: bool) -> Floats | None:
     texts = with_gaps(texts, sizes == 0)
     try:
         texts[:16].cast(pa.float64())  # a cast that fails takes long about it
-        return exact_numbers(texts.cast(pa.float64()))
+        values = to_numpy(texts.cast(pa.float64()), np.nan)
     except pa.ArrowInvalid:
         return None
-
-
-def exact_numbers(numbers: pa.Array) -> Floats | None:
-    """None if some are so large that they may have been integers with more digits than a float has."""
-    values = to_numpy(numbers, np.nan)
-    return None if (np.abs(values) >= EXACT_UP_TO).any() else values
+    return None if (np.abs(values) >= EXACT_UP_TO).any() else values  # they may have had more digits than a float
 
 
 @dataclass(frozen=True)
@@ -63,7 +57,7 @@ class Numerals:
     @staticmethod
     def of(texts: pa.Array) -> "Numerals":
         with_point = matches(texts, _pattern("."))
-        has_marks = any((to_bytes(texts)[0] == mark).any() for mark in b".,")
+        has_marks = holds_bytes(texts, b"..", b",,")
         return Numerals(texts, {".": with_point, ",": matches(texts, _pattern(",")) if has_marks else with_point})
 
     @property

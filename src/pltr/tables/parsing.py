@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +13,10 @@ from pyarrow import csv
 from pltr.arrays import Mask
 from pltr.errors import Error
 from pltr.tables import layout
-from pltr.tables.buffers import STRETCH, from_numpy, to_bytes, to_numpy, whole
+from pltr.tables.buffers import from_numpy, holds_bytes, to_numpy, whole
+from pltr.tables.dates import plain_dates
 from pltr.tables.margins import REMARK
-from pltr.tables.numerals import exact_numbers, plain_numbers
+from pltr.tables.numerals import plain_numbers
 from pltr.tables.options import SEPARATOR_NAMES, Options
 from pltr.tables.sheet import Cells
 from pltr.tables.streams import Block
@@ -37,44 +39,41 @@ class Part:
     ragged_rows: int
 
 
-def read_block(block: Block, shape: Shape, options: Options, as_text: set[int]) -> Part:
-    """Plain numbers, or else dictionaries of texts. The positions of the columns that need those join `as_text`."""
-    points = not shape.points_in_doubt and options.decimal != ","
-    part = (points and _parse_if_clean(block, shape, options, as_text)) or _parse_as_text(block, shape, options)
-    for position, cells in enumerate(part.cells):
+class BlockReader:
+    """Reads the blocks of one file, on any threads, and remembers what each column has turned out not to be."""
+
+    def __init__(self, shape: Shape, options: Options, *, is_large: bool) -> None:
+        self.shape, self.options = shape, options
+        self._points = not shape.points_in_doubt and options.decimal != ","
+        self._scans = is_large and options.missing is None and shape.sep != " " and shape.width == len(shape.header)
+        self._no_numbers: set[int] = set()
+        self._no_dates = set(() if options.missing is None else range(shape.width))
+
+    def keep_as_text(self, positions: Collection[int]) -> None:
+        self._no_numbers.update(positions)
+        self._no_dates.update(positions)
+
+    def read(self, block: Block) -> Part:
+        """Plain numbers, plain dates, or else dictionaries of texts."""
+        part = (self._scans and self._scanned(block)) or _parse_as_text(block, self.shape, self.options)
+        return Part([self._typed(*each) for each in enumerate(part.cells)], part.ragged_rows)
+
+    def _scanned(self, block: Block) -> Part | None:
+        from pltr.tables.scanning import scanned  # only a large file pays for loading the kernels
+
+        cells = scanned(block.raw, self.shape.sep, self.shape.width, self._no_numbers, points=self._points)
+        return Part(cells, 0) if cells else None
+
+    def _typed(self, position: int, cells: Cells) -> Cells:
         if isinstance(cells, np.ndarray):
-            continue
-        if position not in as_text and (values := plain_numbers(cells, points=points)) is not None:
-            part.cells[position] = values
-        else:
-            as_text.add(position)
-            part.cells[position] = pc.dictionary_encode(cells, null_encoding="encode")
-    return part
-
-
-def _parse_if_clean(block: Block, shape: Shape, options: Options, as_text: set[int]) -> Part | None:
-    """Further down a large file, numbers are parsed as numbers at once, unless their spelling might matter."""
-    numeric = set(range(len(shape.header))) - as_text
-    if block.line == shape.first_line or options.missing is not None or not numeric:
-        return None
-    if _has_leading_zeros(block.data, shape.sep):
-        return None
-    arrays = _parse_if_regular(block.data, shape, ("", *options.gap_words), numeric)
-    if arrays is None or _empty_rows(arrays, nulls_too=True).any():
-        return None
-    cells = [exact_numbers(array) if position in numeric else array for position, array in enumerate(arrays)]
-    return None if any(each is None for each in cells) else Part(cells, 0)
-
-
-def _has_leading_zeros(data: bytes, sep: str) -> bool:
-    """Whether some cell may start as 007 does; a space or a quote counts as the start of one."""
-    marks = np.frombuffer(data, np.uint8)
-    for start in range(0, len(marks), 4 * STRETCH):
-        part = marks[start : start + 4 * STRETCH + 2]
-        at_start = (part[:-2] == ord(sep)) | (part[:-2] <= ord('"'))
-        if (at_start & (part[1:-1] == ord("0")) & (part[2:] - np.uint8(ord("0")) < 10)).any():
-            return True
-    return data[:1] == b"0" and data[1:2].isdigit()
+            return cells
+        is_coded = isinstance(cells, pa.DictionaryArray)
+        numbers = partial(plain_numbers, points=self._points)
+        for ruled_out, read in (self._no_numbers, numbers), (self._no_dates, plain_dates):
+            if position not in ruled_out and (values := read(cells.dictionary if is_coded else cells)) is not None:
+                return values.take(to_numpy(cells.indices)) if is_coded else values
+            ruled_out.add(position)
+        return cells if is_coded else pc.dictionary_encode(cells, null_encoding="encode")
 
 
 def _parse_as_text(block: Block, shape: Shape, options: Options) -> Part:
@@ -86,18 +85,15 @@ def _parse_as_text(block: Block, shape: Shape, options: Options) -> Part:
     return Part(_without_empty_rows(_parse(data, shape.sep, len(shape.header), gaps)), ragged_rows)
 
 
-def _parse_if_regular(
-    data: bytes, shape: Shape, gaps: Collection[str], numeric: Collection[int] = ()
-) -> list[pa.Array] | None:
+def _parse_if_regular(data: bytes, shape: Shape, gaps: Collection[str]) -> list[pa.Array] | None:
     has_quotes = b'"' in data
     if shape.sep == " " or (has_quotes and _has_padded_quotes(data, shape.sep)):
         return None
     try:
-        cells = _parse(data, shape.sep, shape.width, gaps, numeric)
+        cells = _parse(data, shape.sep, shape.width, gaps)
     except pa.ArrowInvalid:
         return None
-    texts = (array for position, array in enumerate(cells) if position not in numeric)
-    if has_quotes and any((to_bytes(array)[0] == ord("\n")).any() for array in texts):
+    if has_quotes and any(holds_bytes(array, b"\n\n") for array in cells):
         return None  # a quote that was never closed may have swallowed rows
     if not all(_is_blank(spare, nulls_too=True).all() for spare in cells[len(shape.header) :]):
         return None
@@ -109,14 +105,14 @@ def _has_padded_quotes(data: bytes, sep: str) -> bool:
     return b' "' in data and re.search(rb'(?:^|[\n%b]) +"' % re.escape(sep).encode(), data) is not None
 
 
-def _parse(data: bytes, sep: str, width: int, gaps: Collection[str], numeric: Collection[int] = ()) -> list[pa.Array]:
+def _parse(data: bytes, sep: str, width: int, gaps: Collection[str]) -> list[pa.Array]:
     names = [str(position) for position in range(width)]
     table = csv.read_csv(
         pa.BufferReader(data or b"\n"),
         csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 2),
         csv.ParseOptions(delimiter=sep, newlines_in_values=True),
         csv.ConvertOptions(
-            column_types={name: pa.float64() if int(name) in numeric else pa.string() for name in names},
+            column_types=dict.fromkeys(names, pa.string()),
             null_values=list(gaps),
             strings_can_be_null=True,
             quoted_strings_can_be_null=False,
@@ -165,21 +161,19 @@ def _ragged_error(line: int, row: list[str], shape: Shape) -> Error:
 
 def _without_empty_rows(cells: list[pa.Array]) -> list[Cells]:
     """A row of NA stays: the file said something there."""
-    empty = _empty_rows(cells, nulls_too=False)
+    empty = _empty_rows(cells)
     return [texts.filter(from_numpy(~empty)) for texts in cells] if empty.any() else list(cells)
 
 
-def _empty_rows(cells: list[pa.Array], *, nulls_too: bool) -> Mask:
+def _empty_rows(cells: list[pa.Array]) -> Mask:
     empty = np.ones(len(cells[0]), np.bool_)
     for array in cells:
-        empty &= _is_blank(array, nulls_too=nulls_too)
+        empty &= _is_blank(array, nulls_too=False)
         if not empty.any():
             break
     return empty
 
 
 def _is_blank(array: pa.Array, *, nulls_too: bool) -> Mask:
-    if array.type != pa.string():
-        return to_numpy(array.is_null())
     blank: Mask = to_numpy(pc.binary_length(pc.ascii_trim_whitespace(array)), 0 if nulls_too else 1) == 0
     return blank

@@ -8,11 +8,11 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from pltr.arrays import Floats
+from pltr.arrays import Array
 from pltr.errors import Error, suggest
 from pltr.tables.arrow import doubted, repeated
 from pltr.tables.buffers import from_texts
-from pltr.tables.column import Column, Doubt, Kind
+from pltr.tables.column import DATE, Column, Doubt, Kind
 from pltr.tables.inference import TextColumn, numbers
 from pltr.tables.margins import footer_doubt, header_doubt, units_doubt
 from pltr.tables.numerals import number_texts
@@ -22,7 +22,7 @@ from pltr.tables.report import listed
 from pltr.tables.spelling import revived, tidied
 from pltr.tables.streams import in_parallel
 
-Cells: TypeAlias = Floats | pa.Array  # numbers that leave nothing to decide, or else texts
+Cells: TypeAlias = Array | pa.Array  # numbers or dates that leave nothing to decide, or else texts
 _NO_NAME = re.compile(r"|Unnamed: \d+")
 
 
@@ -70,6 +70,8 @@ def to_relation(sheet: Sheet, options: Options) -> Relation:
             cells = (cells.dictionary_decode() if isinstance(cells, pa.DictionaryArray) else cells)[rows]
         if not isinstance(cells, np.ndarray):
             return TextColumn(name, cells, options)
+        if cells.dtype.kind == "M":
+            return Column(DATE, cells)
         return TextColumn(name, number_texts(cells), options) if name in options.categories else numbers(cells)
 
     read = list(in_parallel(lambda each: prepared(*each), ((name, sheet.cells.pop(0)) for name in names)))

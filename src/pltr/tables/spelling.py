@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pltr.arrays import Ints
-from pltr.tables.buffers import encode, from_numpy, from_texts, spread, to_bytes, to_numpy
+from pltr.tables.buffers import BEYOND_ASCII, encode, from_numpy, from_texts, holds_bytes, spread, to_numpy
 from pltr.tables.column import Doubt
 from pltr.tables.options import excerpt
 
@@ -20,17 +20,17 @@ def defused(texts: pa.Array) -> pa.Array:
 
 
 def revived(texts: pa.Array) -> pa.Array:
-    if not pc.any(pc.starts_with(texts, "'")).as_py():
+    if not holds_bytes(texts, b"''"):
         return texts
     return pc.replace_substring_regex(texts, f"^'({_FORMULA})", r"\1")
 
 
 def tidied(texts: pa.Array) -> pa.Array:
     """Without the spaces around them, and alike where they look alike: accents composed, no-break spaces plain."""
-    texts = pc.utf8_trim_whitespace(texts)
-    if (highest_byte := to_bytes(texts)[0].max(initial=0)) >= 0x80:
-        texts = pc.replace_substring(texts, "\xa0", " ")
-    if highest_byte < 0xCC:  # all below U+0300, where the combining marks begin
+    if not holds_bytes(texts, BEYOND_ASCII):
+        return pc.utf8_trim_whitespace(texts) if holds_bytes(texts, b"\0 ") else texts
+    texts = pc.replace_substring(pc.utf8_trim_whitespace(texts), "\xa0", " ")
+    if not holds_bytes(texts, b"\xcc\xff"):  # all below U+0300, where the combining marks begin
         return texts
     accented = pc.invert(pc.string_is_ascii(texts))
     composed = from_texts(unicodedata.normalize("NFC", text) for text in texts.filter(accented).to_pylist())
@@ -39,7 +39,7 @@ def tidied(texts: pa.Array) -> pa.Array:
 
 def respelled(codes: Ints, levels: pa.Array, spellings: pa.Array) -> tuple[Ints, pa.Array]:
     """Each level under its new spelling; those that become equal merge, and null is a gap."""
-    if spellings.equals(levels):
+    if spellings is levels or spellings.equals(levels):
         return codes, levels
     merged, levels = encode(spellings)
     return spread(merged, codes), levels
@@ -47,10 +47,9 @@ def respelled(codes: Ints, levels: pa.Array, spellings: pa.Array) -> tuple[Ints,
 
 def settle_case(codes: Ints, levels: pa.Array, case: str | None, where: str) -> tuple[Ints, pa.Array, Doubt | None]:
     """Levels that differ only in case are kept apart, merged under the commonest spelling, or else in doubt."""
-    lowered = pc.utf8_lower(levels)
-    if case == "keep" or lowered.equals(levels) or pc.utf8_upper(levels).equals(levels):
+    if case == "keep" or not all(holds_bytes(levels, letters, BEYOND_ASCII) for letters in (b"AZ", b"az")):
         return codes, levels, None
-    groups, distinct = encode(lowered)
+    groups, distinct = encode(pc.utf8_lower(levels))
     if len(distinct) == len(levels):
         return codes, levels, None
     if case is None:

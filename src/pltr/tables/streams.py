@@ -8,10 +8,11 @@ import lzma
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path, PurePath
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -49,12 +50,17 @@ _COMPRESSED: dict[str, Callable[[Path, str], Any]] = {
 }
 
 
-class Block(NamedTuple):
+@dataclass(frozen=True)
+class Block:
     """Whole records in UTF-8, each ending in a line feed."""
 
-    data: bytes
+    raw: bytes  # a carriage return may stand before each line feed
     line: int  # the number of its first line
     is_last: bool
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.raw.replace(b"\r", b"")
 
 
 def extension(path: Path) -> str:
@@ -101,7 +107,7 @@ def text_blocks(path: Path, encoding: str) -> Iterator[Block]:
             data = start + stream.readline()
             if b'"' in data and _count(data, '"') % 2:  # a quoted cell may go on below
                 data += b"".join(_to_closing_quote(stream))
-            if b"\r" in data:
+            if b"\r" in data and _has_lone_return(data):
                 data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             if not data.isascii() or b"\0" in data:
                 _decoded(data, "utf-8", line)
@@ -126,7 +132,7 @@ def without_lines(blocks: Iterable[Block], count: int | None) -> Iterator[Block]
     """What follows the file's first `count` lines."""
     for block in blocks:
         skipped = max((count or 0) + 1 - block.line, 0)
-        if data := b"".join(block.data.split(b"\n", skipped)[skipped:]) if skipped else block.data:
+        if data := b"".join(block.raw.split(b"\n", skipped)[skipped:]) if skipped else block.raw:
             yield Block(data, block.line + skipped, block.is_last)
 
 
@@ -135,6 +141,11 @@ def _to_closing_quote(stream: IO[bytes]) -> Iterator[bytes]:
         yield line
         if line.count(b'"') % 2:
             return
+
+
+def _has_lone_return(data: bytes) -> bool:
+    marks = np.frombuffer(data, np.uint8)
+    return data.endswith(b"\r") or bool(((marks[:-1] == ord("\r")) & (marks[1:] != ord("\n"))).any())
 
 
 def _count(data: bytes, mark: str) -> int:

@@ -1,6 +1,7 @@
 """The command `pltr`."""
 
 import argparse
+import gc
 import io
 import re
 import sys
@@ -21,6 +22,7 @@ from pltr.version import __version__
 from pltr.words import quote
 
 DONE, UNMET, FAILED, INTERRUPTED = 0, 1, 2, 130
+_OBJECTS_BETWEEN_COLLECTIONS = 30_000
 
 _EXAMPLES = """\
 examples:
@@ -32,6 +34,16 @@ examples:
 
 exit code: 0, or 1 if an assert is unmet, or 2 after an error
 """
+
+
+def command() -> int:
+    """`main` in a process of its own, where the modules live to the end and need not be searched for garbage."""
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

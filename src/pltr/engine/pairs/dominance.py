@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pltr.arrays import Array, Ints
-from pltr.engine.kernels import pairs as kernels
 from pltr.engine.pairs.ranking import Ranks
+from pltr.kernels import pairs as kernels
 from pltr.run import Run
 
 # Times are in nanoseconds on one core. Only their ratios matter, and only to speed.

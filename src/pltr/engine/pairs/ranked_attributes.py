@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pltr.arrays import Array, Floats, Ints, Mask
-from pltr.engine.kernels import kernels_are_loaded
 from pltr.engine.pairs.ranking import Direction, Ranking, Ranks
+from pltr.kernels import kernels_are_loaded
 from pltr.run import Run
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class RankedAttributes:
             sums = np.column_stack([_spread(ranks, members) for members in sets])
             return sums[0], sums[1]
 
-        from pltr.engine.kernels.pairs import spread_sums
+        from pltr.kernels.pairs import spread_sums
 
         step, done = max(_FEW_SETS, 16 * _PIECE // n), 0
         pieces = (sets[start : start + step] for start in range(0, len(sets), step))

@@ -7,8 +7,8 @@ import numpy as np
 
 from pltr.arrays import Array, Ints, Mask
 from pltr.engine.evaluation import EVERYWHERE, Evaluator, both, gap_of
-from pltr.engine.kernels import kernels_are_loaded
 from pltr.errors import Error
+from pltr.kernels import kernels_are_loaded
 from pltr.plan.terms import Bucket, Field, PythonCall, RowRank, Strata, Term
 from pltr.stats.order import mid_ranks
 from pltr.tables.column import Column, Kind
@@ -60,7 +60,7 @@ class RowEvaluator(Evaluator):
         if self.true(condition) is EVERYWHERE:
             return columns
         if len(self.table) >= _MANY_ROWS and [column.dtype for column in columns] == [float] and kernels_are_loaded():
-            from pltr.engine.kernels.selection import pack_selected
+            from pltr.kernels.selection import pack_selected
 
             packed = np.empty(len(self.table))
             size = pack_selected(columns[0], self.mask(condition), packed)

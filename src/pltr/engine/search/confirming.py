@@ -8,7 +8,6 @@ from itertools import takewhile
 import numpy as np
 
 from pltr.engine.chunks import CHUNK_SIZE
-from pltr.engine.kernels.support import telling_of_compilation
 from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.candidates import Candidates, ready
 from pltr.engine.search.collecting import Collector
@@ -89,14 +88,13 @@ def _confirmed(
     holes = list(takewhile(lambda name: name not in branches[0].figures, answers.names))
     collector = Collector(Search(branches, holes, (), False, None), run)
     summariser = Summariser(run)
-    with telling_of_compilation(run.listener):
-        for branch, rows in zip(branches, groups.values(), strict=True):
-            branch.columns = {name: str(text) for name in holes if (text := rows.column(name).to_list()[0]) is not None}
-            if renamed:
-                branch.template, branch.again = renamed(branch.template), renamed(branch.again)
-            branch.blind = branch.blind if holds_a_test(branch.claim) else ALWAYS  # a floor is for finding
-            branch.own_floors = None
-            catalogue, chunk = as_candidates(branch, rows)
-            makers = map(ready, chunk.pieces(CHUNK_SIZE))
-            collector.scan(Candidates(branch, catalogue, summariser), makers, family=len(rows))
-        return answers_of(collector, None, [remark])
+    for branch, rows in zip(branches, groups.values(), strict=True):
+        branch.columns = {name: str(text) for name in holes if (text := rows.column(name).to_list()[0]) is not None}
+        if renamed:
+            branch.template, branch.again = renamed(branch.template), renamed(branch.again)
+        branch.blind = branch.blind if holds_a_test(branch.claim) else ALWAYS  # a floor is for finding
+        branch.own_floors = None
+        catalogue, chunk = as_candidates(branch, rows)
+        makers = map(ready, chunk.pieces(CHUNK_SIZE))
+        collector.scan(Candidates(branch, catalogue, summariser), makers, family=len(rows))
+    return answers_of(collector, None, [remark])

@@ -7,7 +7,6 @@ import numpy as np
 
 from pltr.arrays import Floats
 from pltr.engine.items.catalogue import Catalogue
-from pltr.engine.kernels.support import telling_of_compilation
 from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.collecting import Collector
@@ -34,15 +33,14 @@ def find(binder: Binder, summariser: Summariser, node: tree.Find) -> Answers:
     _check_keep(search)
     is_shuffled = collector.is_corrected and run.settings.correction == "permutation"
     shuffles = Shuffles(binder, node, search) if is_shuffled else None
-    with telling_of_compilation(run.listener):
-        for branch in search.branches:
-            source = Candidates(branch, Catalogue(branch), summariser)
-            if not run.dry:
-                collector.scan(source, source.makers())
-                if shuffles:
-                    shuffles.add(source)
-                source.counter.release()
-        return answers_of(collector, shuffles.smallest() if shuffles else None)
+    for branch in search.branches:
+        source = Candidates(branch, Catalogue(branch), summariser)
+        if not run.dry:
+            collector.scan(source, source.makers())
+            if shuffles:
+                shuffles.add(source)
+            source.counter.release()
+    return answers_of(collector, shuffles.smallest() if shuffles else None)
 
 
 def _check_keep(search: Search) -> None:

@@ -8,11 +8,11 @@ import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.items.catalogue import Catalogue
-from pltr.engine.kernels import baskets
 from pltr.engine.search.limits import SAMPLE, check_by_sample
 from pltr.engine.sums.lattice import Level, check_lattice_size, most_sets
 from pltr.engine.sums.tally import Tally
 from pltr.engine.sums.weights import Channels
+from pltr.kernels import baskets
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pltr.arrays import Ints, Mask
-from pltr.engine.kernels.support import telling_of_compilation
 from pltr.engine.search.found import Ranking
 from pltr.engine.search.keep.diverse import diverse
+from pltr.kernels import telling_of_compilation
 
 _LOOKED_AT = 20_000
 _LEADING = 5  # rows of a first screen that may all be about the dominating columns

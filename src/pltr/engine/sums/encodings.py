@@ -6,11 +6,11 @@ import numpy as np
 
 from pltr.arrays import Array, Floats, Ints
 from pltr.engine.items.catalogue import Layout
-from pltr.engine.kernels.baskets import set_bits
 from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.rows.passes import fill_rows
 from pltr.engine.sums.once import Once
 from pltr.engine.sums.weights import packed, words_for
+from pltr.kernels.baskets import set_bits
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
 from pltr.tables.relation import Relation

@@ -9,8 +9,8 @@ import numpy as np
 
 from pltr.arrays import Floats, Ints
 from pltr.engine.chunks import Events, piled
-from pltr.engine.kernels import itemsets
 from pltr.errors import Error
+from pltr.kernels import itemsets
 
 MAX_LATTICE_CELLS = 400_000_000
 _CELLS_BESIDE_ITEMS = 4  # for each set

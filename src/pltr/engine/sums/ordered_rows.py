@@ -7,11 +7,11 @@ import numpy as np
 
 from pltr.arrays import Array, Floats
 from pltr.engine.chunks import Chunk
-from pltr.engine.kernels.order import distance_sums, rank_sums
 from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.sums.planner import SumPlanner
 from pltr.engine.sums.tally import Tally
 from pltr.engine.sums.weights import Channels, words_for
+from pltr.kernels.order import distance_sums, rank_sums
 from pltr.plan.terms import Rows, Term
 from pltr.stats.order import rising
 from pltr.stats.ranks import shifted

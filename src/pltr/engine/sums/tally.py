@@ -9,12 +9,12 @@ import numpy as np
 from pltr.arrays import Array, Floats, Ints, Mask
 from pltr.engine.chunks import distinct
 from pltr.engine.items.catalogue import Layout
-from pltr.engine.kernels.cubes import fill_cubes, read_cubes
-from pltr.engine.kernels.sums import bit_sums, slice_sums
-from pltr.engine.kernels.support import LANES
 from pltr.engine.sums.encodings import FacetCodes, ItemBits
 from pltr.engine.sums.once import Once
 from pltr.engine.sums.weights import Channels, Weights, padded
+from pltr.kernels.cubes import fill_cubes, read_cubes
+from pltr.kernels.sums import bit_sums, slice_sums
+from pltr.kernels.support import LANES
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
 from pltr.tables.relation import Relation

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pltr.arrays import Array, Floats, Ints, Mask
-from pltr.engine.kernels.support import LANES
 from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.rows.passes import fill_rows
 from pltr.engine.sums.cubes import KeptCubes
+from pltr.kernels.support import LANES
 from pltr.plan.terms import And, Strata, Term, Terms
 from pltr.run import Run
 from pltr.tables.relation import Relation

@@ -4,11 +4,11 @@ import numpy as np
 
 from pltr.arrays import Array, Ints
 from pltr.engine.chunks import Chunk, united
-from pltr.engine.kernels.overlaps import keep_unlike
 from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.found import Ranking
 from pltr.engine.sums.weights import Channels, packed
+from pltr.kernels.overlaps import keep_unlike
 from pltr.plan.conditions import extents
 from pltr.plan.terms import Rows, Summary, filled
 

@@ -1,15 +1,17 @@
 """What every kernel shares: how it is compiled, and a few machine instructions."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
-import numba
-from llvmlite import ir
-from numba.core import event
-from numba.extending import intrinsic
+from pltr.importing import without_collecting
+from pltr.kernels import listeners
 
-from pltr.run import Listener
+with without_collecting():
+    import numba
+    from llvmlite import ir
+    from numba.core import event
+    from numba.extending import intrinsic
 
 LANES = 4
 F = TypeVar("F", bound=Callable[..., Any])
@@ -85,19 +87,13 @@ stopped: Callable[[Any], int] = intrinsic(_stopped)
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     told = False
 
-    def __init__(self, listener: Listener) -> None:
-        self.listener = listener
-
     def on_start(self, _event: Any) -> None:
-        if not _CompileNotice.told:
-            _CompileNotice.told = True
-            self.listener.note("Compiling the kernels that this kind of work needs; it takes a few seconds, once.")
+        for listener in [] if self.told else listeners[-1:]:
+            self.told = True
+            listener.note("Compiling the kernels that this kind of work needs; it takes a few seconds, once.")
 
     def on_end(self, _event: Any) -> None:
         pass
 
 
-@contextmanager
-def telling_of_compilation(listener: Listener) -> Iterator[None]:
-    with event.install_listener("numba:compile", _CompileNotice(listener)):
-        yield
+event.register("numba:compile", _CompileNotice())

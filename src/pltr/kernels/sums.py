@@ -3,7 +3,7 @@
 import numpy as np
 
 from pltr.arrays import Array, Floats, Ints
-from pltr.engine.kernels.support import LANES, add_lanes, inlined, kernel, lowest_bit, popcount, stopped
+from pltr.kernels.support import LANES, add_lanes, inlined, kernel, lowest_bit, popcount, stopped
 
 _WORDS_A_TILE = 1024
 

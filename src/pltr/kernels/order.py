@@ -3,7 +3,7 @@
 import numpy as np
 
 from pltr.arrays import Array, Floats, Ints
-from pltr.engine.kernels.support import inlined, kernel, lowest_bit, popcount
+from pltr.kernels.support import inlined, kernel, lowest_bit, popcount
 
 
 @inlined

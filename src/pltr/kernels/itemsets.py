@@ -7,7 +7,7 @@ in the order of their last items. Node 0 is the empty set.
 import numpy as np
 
 from pltr.arrays import Ints
-from pltr.engine.kernels.support import inlined, kernel, lowest_bit, popcount
+from pltr.kernels.support import inlined, kernel, lowest_bit, popcount
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pltr.arrays import Array, Floats, Ints
-from pltr.engine.kernels.support import LANES, add_lanes, kernel, stopped
+from pltr.kernels.support import LANES, add_lanes, kernel, stopped
 
 _TILE = 2048
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pltr.arrays import Array, Ints, Mask
-from pltr.engine.kernels.support import kernel, popcount, stopped
+from pltr.kernels.support import kernel, popcount, stopped
 
 
 @kernel

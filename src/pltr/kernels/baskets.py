@@ -3,7 +3,7 @@
 import numpy as np
 
 from pltr.arrays import Array, Ints, Mask
-from pltr.engine.kernels.support import inlined, kernel, prefetch, stopped
+from pltr.kernels.support import inlined, kernel, prefetch, stopped
 
 _AHEAD = 12  # baskets lie far apart, so memory is asked for this many steps early
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from pltr.arrays import Array
-from pltr.engine.kernels.lines import WORDS, add, both, either, load, popcounts, store, total, zeros
-from pltr.engine.kernels.support import inlined, kernel, popcount, stopped
+from pltr.kernels.lines import WORDS, add, both, either, load, popcounts, store, total, zeros
+from pltr.kernels.support import inlined, kernel, popcount, stopped
 
 BLOCK = 64 * WORDS  # sources in a bitset
 TILE = 32  # targets whose bitsets are intersected in one go

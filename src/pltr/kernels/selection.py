@@ -3,7 +3,7 @@
 import numpy as np
 
 from pltr.arrays import Floats, Mask
-from pltr.engine.kernels.support import kernel
+from pltr.kernels.support import kernel
 
 
 @kernel
