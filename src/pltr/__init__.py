@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pltr.importing import without_collecting
+from pltr.garbage import without_collecting
 
 with without_collecting():
     from pltr.errors import Error

@@ -62,7 +62,7 @@ class Run:
 
     @property
     def threads(self) -> int:
-        return min(self.settings.threads or _cores(), _MAX_THREADS_A_CORE * _cores())
+        return min(self.settings.threads or cores(), _MAX_THREADS_A_CORE * cores())
 
     @property
     def leads(self) -> bool:
@@ -150,7 +150,7 @@ def _reuse_freed_memory() -> None:
 
 
 @cache
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
-from pltr.importing import without_collecting
+from pltr.garbage import without_collecting
 from pltr.kernels import listeners
 
 with without_collecting():

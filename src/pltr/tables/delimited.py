@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from pltr.arrays import Array
 from pltr.errors import Error
+from pltr.run import cores
 from pltr.tables import layout
 from pltr.tables.buffers import TEXT, from_numpy, to_numpy
 from pltr.tables.options import SEPARATOR_NAMES, Options
@@ -18,8 +19,7 @@ from pltr.tables.streams import BLOCK_SIZE, in_parallel, text_blocks, without_li
 from pltr.words import counted
 
 LARGE_FILE = 1 << 25  # bytes, from which the kernels save about the time that it takes to load them
-_BLOCKS_AT_ONCE = 8
-_SHARES = 8  # of the columns, for the threads
+_BLOCKS_AT_ONCE = 4
 
 
 class _Gathered:
@@ -119,7 +119,7 @@ def _read_columns(path: Path, reader: BlockReader) -> tuple[list[_Gathered], int
             columns[position].add(part.cells[position], n_blocks)
 
     while parts := list(islice(waiting, _BLOCKS_AT_ONCE)):
-        shares = _SHARES if len(parts) > 1 else 1
+        shares = cores() if len(parts) > 1 else 1
         list(in_parallel(partial(gather, parts), (range(i, len(columns), shares) for i in range(shares))))
         ragged_rows, n_blocks = ragged_rows + sum(part.ragged_rows for part in parts), 2
     return columns, ragged_rows

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from pltr.errors import Error, nearest
+from pltr.garbage import without_collecting
 from pltr.tables import basket_files, excel, typed_files
 from pltr.tables.arrow import category, levels_of, spelled
 from pltr.tables.baskets import SAVED_AS, Baskets
@@ -144,7 +145,8 @@ def reading(path: Path, options: Options) -> Iterator[str]:
         if options.sheet is not None and format != "Excel":
             raise Error("only a workbook has sheets", "leave sheet out")
         try:
-            yield format
+            with without_collecting():
+                yield format
         except UnicodeError:
             raise undecodable("some of it", options.encoding) from None
     except Error as error:

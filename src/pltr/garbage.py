@@ -1,4 +1,4 @@
-"""Imports make many objects and no garbage, and looking for it would take a quarter of their time."""
+"""Importing and loading make many objects and little garbage. Looking for it would take a quarter of their time."""
 
 import gc
 from collections.abc import Iterator
