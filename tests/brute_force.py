@@ -35,6 +35,14 @@ TINY_CHUNKS = {
     "_FEW_LEVELS": 2,
     "_ROWS_A_CELL": 1,
     "_MANY_ROWS": 20,
+    "_TALL": 20,
+    "_WORTH_RANKING": 0,
+    "_CANDIDATES_A_RANKING": 3,
+    "_TOO_MANY_TO_SORT": 0,
+    "_ROWS_A_HOST_CELL": 1,
+    "_ROWS_A_HOSTED_CUBE": 1,
+    "_HOST_IN_CACHE": 300,
+    "_ROWS_A_SLICED_SET": 0,
 }
 
 
@@ -45,7 +53,7 @@ def seeds(count):
 @contextmanager
 def engine_constants(**values):
     importlib.import_module("pltr.engine.search.confirming")
-    modules = [module for name, module in sys.modules.items() if name.startswith("pltr.engine")]
+    modules = [module for name, module in sys.modules.items() if name.startswith(("pltr.engine", "pltr.plan"))]
     with pytest.MonkeyPatch.context() as patch:
         for name, value in values.items():
             owners = [module for module in modules if hasattr(module, name)]

@@ -8,8 +8,10 @@ import pandas as pd
 import plain_statistics as plain
 import pytest
 from brute_force import Candidate, at_least, braces, pick, seeds
+from scipy import stats
 
 import pltr
+from pltr.engine.search.shuffles import Groups
 
 
 def compared(frame, predicate, values, left, right, operator=">", delta=0):
@@ -156,11 +158,11 @@ def test_permutations_equal_shuffling_by_hand(name, column, seed):
         )
 
     family, smallest = family_of(values), []
+    alike = Groups([np.flatnonzero(kinds == kind) for kind in dict.fromkeys(kinds)])
     for number in range(shuffles):
-        random, shuffled = np.random.default_rng([seed, number, 0]), values.copy()
-        for rows in (np.flatnonzero(kinds == kind) for kind in dict.fromkeys(kinds)):
-            shuffled[rows] = values[random.permutation(rows)]
-        smallest.append(np.nanmin([each.guarded for each in family_of(shuffled)]))
+        [order] = alike.shuffled([(seed, number, 0)])
+        assert sorted(order) == list(range(len(frame))) and (kinds[order] == kinds).all()
+        smallest.append(np.nanmin([each.guarded for each in family_of(values[order])]))
     for each in family:
         each.figures = {"p_adj": (1 + sum(at_least(each.guarded * (1 + 1e-9), p) for p in smallest)) / (1 + shuffles)}
     session = pltr.Session({"R": frame})
@@ -280,3 +282,12 @@ def test_holdout_searches_some_rows_and_confirms_on_the_others(seed):
     by_hand = pltr.evaluate(f"confirm(({query} keep all), S)", **parts)
     assert len(found) and brute.keys_of(found, "c") == brute.keys_of(by_hand, "c")
     assert list(found.to_pandas().p_adj) == brute.close(list(by_hand.to_pandas().p_adj))
+
+
+def test_every_shuffle_is_as_likely_as_any_other():
+    orders = Groups([np.array([0, 2, 3, 5]), np.array([1, 4])]).shuffled([(0, number, 0) for number in range(4800)])
+    counts = np.unique(orders, axis=0, return_counts=True)[1]
+    assert len(counts) == 4 * 3 * 2 * 2 and stats.chisquare(counts).pvalue > 0.001
+    orders = Groups([np.arange(1000)]).shuffled([(1, number, 0) for number in range(2000)])
+    tenths = np.bincount((np.arange(1000) // 100 * 10 + orders // 100).ravel()).reshape(10, 10)
+    assert stats.chi2_contingency(tenths).pvalue > 0.001

@@ -6,6 +6,7 @@ from pltr.arrays import Array, Ints, Mask
 from pltr.kernels.support import inlined, kernel, prefetch, stopped
 
 _AHEAD = 12  # baskets lie far apart, so memory is asked for this many steps early
+_BASKETS_IN_CACHE = 1 << 13
 
 
 @kernel
@@ -18,34 +19,35 @@ def set_bits(offsets: Ints, entries: Ints, row_of: Ints, bits: Array) -> None:
 
 
 @kernel
-def recode(offsets: Ints, entries: Ints, selected: Mask, number_of: Ints, starts: Ints) -> tuple[Ints, Ints]:
-    """The selected baskets as one stream of rising item numbers, each ended by -1, and where each item stands in it.
+def recode(
+    offsets: Ints, entries: Ints, selected: Mask, number_of: Ints, starts: Ints, stream: Ints, places: Ints
+) -> None:
+    """Writes the selected baskets as one stream of rising item numbers, each ended by -1, and where each item is in it.
 
     Item i has starts[i + 1] - starts[i] places, and each place is that of the item after it.
     """
-    places, filled = np.empty(starts[-1], np.uint32), starts.copy()
-    free, length = np.empty(len(selected), np.uint32), 0
-    stream = np.empty(starts[-1] + len(selected), np.int32)
-    for basket in range(len(selected)):
-        if selected[basket]:
-            free[basket] = length
-            for entry in entries[offsets[basket] : offsets[basket + 1]]:
-                item = number_of[entry]
-                if item >= 0:
-                    places[filled[item]] = basket
-                    filled[item] += 1
-                    length += 1
-            stream[length] = -1
-            length += 1
-    for item in range(len(starts) - 1):
-        for k in range(starts[item], starts[item + 1]):
-            basket = places[k]
-            prefetch(free, places[min(k + 2 * _AHEAD, len(places) - 1)])
-            prefetch(stream, free[places[min(k + _AHEAD, len(places) - 1)]])
-            stream[free[basket]] = item
-            free[basket] += 1
-            places[k] = free[basket]
-    return stream, places
+    block = max(_BASKETS_IN_CACHE, len(starts))
+    done, filled = starts.copy(), starts.copy()
+    free, length = np.empty(block, np.uint32), 0
+    for first in range(0, len(selected), block):
+        for basket in range(first, min(first + block, len(selected))):
+            if selected[basket]:
+                free[basket - first] = length
+                for entry in entries[offsets[basket] : offsets[basket + 1]]:
+                    item = number_of[entry]
+                    if item >= 0:
+                        places[filled[item]] = basket - first
+                        filled[item] += 1
+                        length += 1
+                stream[length] = -1
+                length += 1
+        for item in range(len(starts) - 1):
+            for k in range(done[item], filled[item]):
+                basket = places[k]
+                stream[free[basket]] = item
+                free[basket] += 1
+                places[k] = free[basket]
+            done[item] = filled[item]
 
 
 @inlined

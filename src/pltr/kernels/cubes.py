@@ -1,11 +1,12 @@
-"""The kernel that sums item sets by way of the full table of their facets."""
+"""The kernels that sum item sets by way of the full table of their facets."""
 
 import numpy as np
 
 from pltr.arrays import Array, Floats, Ints
-from pltr.kernels.support import LANES, add_lanes, kernel, stopped
+from pltr.kernels.support import LANES, add_lanes, count_and_add_lanes, kernel, stopped
 
 _TILE = 2048
+_MAX_HOST_FACETS = 16  # more would have over 2^16 cells
 
 
 @kernel
@@ -16,6 +17,7 @@ def fill_cubes(
     starts: Ints,
     rows: Array,
     weights: Floats,
+    step: int,
     strata: Ints,
     cells: Floats,
     stop: Array,
@@ -25,7 +27,6 @@ def fill_cubes(
     A tile of rows serves all the cubes, and cubes that begin with the same facets share that part of their keys.
     """
     n_strata, lanes = cells.shape[1], cells.shape[2]
-    step = lanes if weights.shape[0] > 1 else 0
     keys = np.zeros((cubes.shape[1] + 1, _TILE), np.uint32)
     for begin in range(0, len(rows), _TILE):
         if stopped(stop):
@@ -54,11 +55,85 @@ def fill_cubes(
             key, at = keys[depth], starts[c] * n_strata * lanes
             if lanes == LANES:
                 for r in range(len(tile)):
-                    add_lanes(cells, at + np.int64(key[r]) * LANES, weights, tile[r] * step)
+                    count_and_add_lanes(cells, at + np.int64(key[r]) * LANES, weights, tile[r] * step)
             else:
                 for r in range(len(tile)):
-                    for lane in range(0, lanes, LANES):
-                        add_lanes(cells, at + np.int64(key[r]) * lanes + lane, weights, tile[r] * step + lane)
+                    cell, row = at + np.int64(key[r]) * lanes, tile[r] * step
+                    count_and_add_lanes(cells, cell, weights, row)
+                    for lane in range(LANES, lanes, LANES):
+                        add_lanes(cells, cell + lane, weights, row + lane)
+
+
+@kernel
+def choose_hosts(levels: Ints, cubes: Ints, order: Ints, room: int) -> tuple[Ints, Ints]:
+    """Cubes of at most `room` cells that have these as their margins, and the host of each.
+
+    A host starts as the next cube without one, and takes the facets that win it the most cubes for their size.
+    """
+    hosts, n_hosts = np.full((len(cubes), _MAX_HOST_FACETS), -1, np.int32), 0
+    host_of = np.full(len(cubes), -1, np.int64)
+    is_held, gains = np.empty(len(levels) + 1, np.bool_), np.empty(len(levels))
+    for seed in order:
+        if host_of[seed] >= 0:
+            continue
+        for facet in range(len(is_held)):
+            is_held[facet] = facet == len(levels)  # the padding
+        for facet in cubes[seed]:
+            is_held[facet] = True
+        best = 0
+        while best >= 0:
+            size, depth = 1, 0
+            for facet in range(len(levels)):
+                gains[facet] = 0
+                if is_held[facet]:
+                    hosts[n_hosts, depth], size, depth = facet, size * (levels[facet] + 1), depth + 1
+            for c in range(len(cubes)):
+                n_lacking = lacking = 0
+                for d in range(cubes.shape[1] if host_of[c] < 0 else 0):
+                    if not is_held[cubes[c, d]]:
+                        n_lacking, lacking = n_lacking + 1, cubes[c, d]
+                if n_lacking == 1:
+                    gains[lacking] += 1
+                elif n_lacking == 0 and host_of[c] < 0:
+                    host_of[c] = n_hosts
+            best, most = -1, 0.0
+            for facet in range(len(levels)):
+                gain = gains[facet] / np.log(levels[facet] + 2.0)
+                if gain > most and size * (levels[facet] + 1) <= room and depth < _MAX_HOST_FACETS:
+                    best, most = facet, gain
+            is_held[best] = True
+        n_hosts += 1
+    return hosts[:n_hosts], host_of
+
+
+@kernel
+def fill_margins(
+    levels: Ints, hosts: Ints, host_starts: Ints, cells: Floats, cubes: Ints, host_of: Ints, starts: Ints, out: Floats
+) -> None:
+    """Sums the cells of these hosts into those of the cubes that they hold."""
+    size = cells.shape[1] * cells.shape[2]
+    place, strides = np.empty(hosts.shape[1], np.int64), np.empty(hosts.shape[1], np.int64)
+    for c in range(len(cubes)):
+        if not 0 <= host_of[c] < len(hosts):
+            continue
+        host = hosts[host_of[c]]
+        for d in range(len(host)):
+            place[d], strides[d], stride = 0, 0, 1
+            for facet in cubes[c]:
+                if facet == host[d]:
+                    strides[d] += stride  # a cube may have a facet twice
+                stride *= levels[facet] + 1
+        target, end, run = starts[c], host_starts[host_of[c] + 1], levels[host[0]] + 1
+        for cell in range(host_starts[host_of[c]], end, run):
+            for k in range(run):
+                for lane in range(0, size, LANES):
+                    add_lanes(out, (target + k * strides[0]) * size + lane, cells, (cell + k) * size + lane)
+            d = 1
+            while cell + run < end and place[d] == levels[host[d]]:
+                target, place[d] = target - place[d] * strides[d], 0
+                d += 1
+            if cell + run < end:
+                target, place[d] = target + strides[d], place[d] + 1
 
 
 @kernel

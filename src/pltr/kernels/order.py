@@ -19,12 +19,24 @@ def _below(bits: Array, before: Ints, place: int) -> int:
     return int(before[word] + (popcount(bits[word] << (np.uint64(64) - rest)) if rest else 0))
 
 
+@inlined
+def _ranks_within(word: np.uint64, other: np.uint64) -> tuple[int, int, int]:
+    """The number of a word's bits, and two sums of how many bits of either word lie below each."""
+    either, total, squares, own = word | other, 0, 0, popcount(word)
+    for _ in range(own):
+        rest = word - np.uint64(1)
+        rank = popcount(either & ~word & rest)
+        total, squares, word = total + rank, squares + rank * rank, word & rest
+    return own, total, squares
+
+
 @kernel
-def rank_sums(a: Array, b: Array, spans: Ints, ties: Ints) -> Floats:
+def rank_sums(a: Array, b: Array, spans: Ints, ties: Ints, entangled: Array) -> Floats:
     """For each pair of rows: both sizes, and the sums of a's centred mid-ranks, of their squares, and of all squares.
 
     For each place, `spans` has where its value ends, and where that value less the margin would begin and end.
-    `ties` has where each value with several places begins and ends.
+    `ties` has where each value with several places begins and ends. Only where `entangled` has a bit does a
+    value less the margin not simply stand at its own place.
     """
     found = np.empty((len(a), 5))
     before_b = np.zeros(a.shape[1] + 1, np.int64)
@@ -38,7 +50,14 @@ def rank_sums(a: Array, b: Array, spans: Ints, ties: Ints) -> Floats:
             tied += t * t * t - t
         seen = done = 0
         for w in range(len(left)):
-            word = left[w]
+            word, other = left[w], right[w]
+            if not word & (entangled[w] | other):
+                own, total, squares = _ranks_within(word, other)
+                base = seen + before_b[w] + (1 - m - n) / 2
+                first += own * base + total
+                second += own * base * base + 2 * base * total + squares
+                seen += own
+                continue
             while word:
                 place = 64 * w + lowest_bit(word)
                 word &= word - np.uint64(1)
@@ -53,9 +72,9 @@ def rank_sums(a: Array, b: Array, spans: Ints, ties: Ints) -> Floats:
                 second += own * rank * rank
                 tied += (own + t) ** 3 - own - t * t * t
                 seen += own
-        total = float(m + n)
+        size = float(m + n)
         found[i, 0], found[i, 1], found[i, 2], found[i, 3] = m, n, first, second
-        found[i, 4] = (total * total * total - total - tied) / 12
+        found[i, 4] = (size * size * size - size - tied) / 12
     return found
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pltr.arrays import Array, Floats, Ints
-from pltr.kernels.support import LANES, add_lanes, inlined, kernel, lowest_bit, popcount, stopped
+from pltr.kernels.support import LANES, add_lanes, count_and_add_lanes, inlined, kernel, lowest_bit, popcount, stopped
 
 _WORDS_A_TILE = 1024
 
@@ -32,6 +32,7 @@ def slice_sums(
     sets: Ints,
     rows: Array,
     weights: Floats,
+    step: int,
     strata: Ints,
     out: Floats,
     stop: Array,
@@ -43,7 +44,7 @@ def slice_sums(
     read off one pass, which adds each row into a histogram of every facet that they need.
     """
     lanes = out.shape[2]
-    cell, step, stratified = out.shape[1] * lanes, lanes if weights.shape[0] > 1 else 0, out.shape[1] > 1
+    cell, stratified = out.shape[1] * lanes, out.shape[1] > 1
     ordered = np.empty((sets.shape[1], len(rows)), np.uint32)
     for r in range(len(rows)):
         ordered[0, r] = rows[r]
@@ -92,13 +93,14 @@ def slice_sums(
         if cell == LANES:
             for row in source:
                 for k in range(needed):
-                    add_lanes(histogram, offsets[k] + codes[facets[k], row] * LANES, weights, row * step)
+                    count_and_add_lanes(histogram, offsets[k] + codes[facets[k], row] * LANES, weights, row * step)
         else:
             for row in source:
                 within = strata[row] * lanes if stratified else 0
                 for k in range(needed):
                     at = offsets[k] + codes[facets[k], row] * cell + within
-                    for lane in range(0, lanes, LANES):
+                    count_and_add_lanes(histogram, at, weights, row * step)
+                    for lane in range(LANES, lanes, LANES):
                         add_lanes(histogram, at + lane, weights, row * step + lane)
         for s in range(i, after):
             item = sets[s, depth]
@@ -111,9 +113,11 @@ def slice_sums(
 
 
 @kernel
-def bit_sums(bits: Array, mask: Array, sets: Ints, weights: Floats, strata: Ints, out: Floats, stop: Array) -> None:
-    """The same for items that are rows of bits. Weights without rows stand for 1."""
-    stratified, weighted = out.shape[1] > 1, weights.shape[0] > 0
+def bit_sums(
+    bits: Array, mask: Array, sets: Ints, weights: Floats, step: int, strata: Ints, out: Floats, stop: Array
+) -> None:
+    """The same for items that are rows of bits."""
+    stratified = out.shape[1] > 1
     prefixes = np.empty((sets.shape[1], _WORDS_A_TILE), np.uint64)
     for start in range(0, len(mask), _WORDS_A_TILE):
         words = min(_WORDS_A_TILE, len(mask) - start)
@@ -130,7 +134,7 @@ def bit_sums(bits: Array, mask: Array, sets: Ints, weights: Floats, strata: Ints
                     below[w] = above[w] & item[w]
             held = depth
             prefix, item = prefixes[depth], bits[sets[i, depth], start:]
-            if not (stratified or weighted):
+            if not (stratified or step):
                 count = 0
                 for w in range(words):
                     count += popcount(prefix[w] & item[w])
@@ -141,9 +145,7 @@ def bit_sums(bits: Array, mask: Array, sets: Ints, weights: Floats, strata: Ints
                 while word:
                     row = np.uint64((start + w) * 64 + lowest_bit(word))
                     stratum = np.uint32(strata[row] if stratified else 0)
-                    if weighted:
-                        for lane in range(weights.shape[1]):
-                            out[i, stratum, lane] += weights[row, lane]
-                    else:
-                        out[i, stratum, 0] += 1
+                    out[i, stratum, 0] += 1
+                    for lane in range(1, step + 1):
+                        out[i, stratum, lane] += weights[np.int64(row) * step + lane]
                     word &= word - np.uint64(1)

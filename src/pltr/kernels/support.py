@@ -61,7 +61,7 @@ def _prefetch(_context: Any, array: Any, _at: Any) -> Any:
     return numba.void(array, numba.int64), generate
 
 
-def _add_lanes(_context: Any, target: Any, _at: Any, source: Any, _start: Any) -> Any:
+def _adding_lanes(*, counts: bool) -> Any:
     """target[at : at + 4] += source[start : start + 4] as one vector instruction, which numba does not find itself."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -72,12 +72,19 @@ def _add_lanes(_context: Any, target: Any, _at: Any, source: Any, _start: Any) -
             )
             for kind, array, at in zip(signature.args[::2], args[::2], args[1::2], strict=True)
         )
-        builder.store(builder.fadd(builder.load(into, align=8), builder.load(out_of, align=8)), into, align=8)
+        added = builder.load(out_of, align=8)
+        if counts:
+            added = builder.insert_element(added, ir.DoubleType()(1), ir.IntType(32)(0))
+        builder.store(builder.fadd(builder.load(into, align=8), added), into, align=8)
 
-    return numba.void(target, numba.int64, source, numba.int64), generate
+    def typed(_context: Any, target: Any, _at: Any, source: Any, _start: Any) -> Any:
+        return numba.void(target, numba.int64, source, numba.int64), generate
+
+    return intrinsic(typed)
 
 
-add_lanes: Callable[[Any, Any, Any, Any], None] = intrinsic(_add_lanes)
+add_lanes: Callable[[Any, Any, Any, Any], None] = _adding_lanes(counts=False)
+count_and_add_lanes: Callable[[Any, Any, Any, Any], None] = _adding_lanes(counts=True)  # 1 for the first of the four
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 popcount: Callable[[Any], int] = intrinsic(_popcount)
 lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)

@@ -14,6 +14,8 @@ from pltr.tables.column import BOOLEAN, NUMBER, ColumnType, Kind
 from pltr.tables.relation import Relation
 from pltr.trees import Tree, compared_values
 
+_TOO_MANY_TO_SORT = 1 << 21  # rows
+
 
 class Term(Tree):
     """Terms that compute the same are equal, so whatever is keyed by them is computed once."""
@@ -303,8 +305,9 @@ def count(table: Relation, condition: Term) -> Summary:
 
 
 def histogram(rows: Rows, bins: int = 0) -> Summary:
-    """Merging values pays only where they would have to travel."""
-    return Summary("histogram", rows, bins if rows.table.is_partitioned and not rows.holes else 0)
+    """Merging values pays only where they would have to travel, or are very many."""
+    is_large = rows.table.is_partitioned or len(rows.table) > _TOO_MANY_TO_SORT
+    return Summary("histogram", rows, bins if is_large and not rows.holes else 0)
 
 
 def apply(operation: str, *operands: Term | float) -> Term:

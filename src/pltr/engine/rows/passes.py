@@ -30,7 +30,7 @@ def fill_rows(table: Relation, terms: list[Term], fill: Callable[[RowEvaluator, 
     if looks_across_rows(terms):
         step = max(len(table), 1)
     else:
-        step = min(BLOCK_ROWS, max(_FEW_ROWS, -(-len(table) // run.threads)))
+        step = max(_FEW_ROWS, min(BLOCK_ROWS // max(len(terms) // 2, 1), -(-len(table) // run.threads)))
     runs = (slice(start, start + step) for start in range(0, len(table), step))
     for _ in run.map(lambda rows: fill(RowEvaluator(columns.take(rows)), rows), runs):
         pass

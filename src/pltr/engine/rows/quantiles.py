@@ -1,4 +1,4 @@
-"""Histograms of a table in partitions: exact quantiles in two passes, however many values are distinct.
+"""Histograms of a tall table, or one in partitions: exact quantiles in two passes, however many values are distinct.
 
 The first pass thins each histogram to a sketch, and keeps a bound on how far its ranks are off. That confines each
 quantile to a narrow window. The second pass fetches the values inside the windows, and only counts the others.
@@ -68,7 +68,8 @@ def histograms(table: Relation, terms: Sequence[Summary], run: Run) -> list[Hist
                 size = min(size, int(counts[is_open].sum()))
                 wanted[i] = wanted[i]._replace(cells=(ends, is_open))
             what = "the values near the quantiles" if term.bins else "every distinct value"
-            check_gather(2 * VALUE_BYTES * size, f"{what} of {next(iter(term.rows.labels), 'a column')}", run)
+            if table.is_partitioned:
+                check_gather(2 * VALUE_BYTES * size, f"{what} of {next(iter(term.rows.labels), 'a column')}", run)
             again[i] = wanted[i]
     found = [sketch.histogram for sketch in sketches]
     if some := list(again.values()):

@@ -83,20 +83,22 @@ class Summariser:
             by_table[rows.table][i] = _Wanted(term.kind, rows.condition, values, rows.strata)
         summaries: dict[int, Any] = {}
         for table, wanted in by_table.items():
-            if table.is_partitioned:
-                summaries |= self._with_rows_elsewhere(table, {i: terms[i] for i in wanted})
-                if not (wanted := {i: each for i, each in wanted.items() if i not in summaries}):
-                    continue
+            summaries |= self._in_two_passes(table, {i: terms[i] for i in wanted})
+            if not (wanted := {i: each for i, each in wanted.items() if i not in summaries}):
+                continue
             read = [term for each in wanted.values() for term in (each.condition, *each.values, each.strata) if term]
             parts = map_rows(table, read, partial(_summarise, list(wanted.values())), self.run)
             for i, partials in zip(wanted, zip(*parts, strict=True), strict=True):
                 summaries[i] = _merged(terms[i].kind, partials)
         return [summaries[i] for i in range(len(terms))]
 
-    def _with_rows_elsewhere(self, table: Relation, terms: dict[int, Summary]) -> dict[int, Histogram]:
-        """Keeps what grows with the rows within `max_gather`, and gives the histograms."""
-        table.gather(fields_of(term.rows for term in terms.values() if term.kind == "rows"))
-        wanted = {i: term for i, term in terms.items() if term.kind == "histogram"}
+    def _in_two_passes(self, table: Relation, terms: dict[int, Summary]) -> dict[int, Histogram]:
+        """The histograms that may merge values or must travel. What grows with the rows stays within `max_gather`."""
+        if table.is_partitioned:
+            table.gather(fields_of(term.rows for term in terms.values() if term.kind == "rows"))
+        wanted = {
+            i: term for i, term in terms.items() if term.kind == "histogram" and (term.bins or table.is_partitioned)
+        }
         return dict(zip(wanted, histograms(table, list(wanted.values()), self.run), strict=True)) if wanted else {}
 
     def frames(self, rows: Rows) -> list[Frame]:

@@ -9,7 +9,8 @@ from pltr.arrays import Floats, Ints
 from pltr.engine.chunks import NO_HOLES, Chunk
 from pltr.engine.sums.item_counter import ItemCounter, in_prefix_order
 from pltr.engine.sums.names import Sums
-from pltr.engine.sums.weights import Channels, Weights, padded
+from pltr.engine.sums.weights import Channels, Weights
+from pltr.kernels.shuffling import deal
 from pltr.plan.branches import Branch
 from pltr.plan.claims import tests_of
 from pltr.plan.terms import Summary, Term, and_parts
@@ -18,7 +19,7 @@ from pltr.plan.terms import Summary, Term, and_parts
 class ShuffledCounter(ItemCounter):
     """Counts for a chunk that holds each candidate once for each of some shuffles."""
 
-    def __init__(self, counter: ItemCounter, branch: Branch, orders: list[Ints]) -> None:
+    def __init__(self, counter: ItemCounter, branch: Branch, orders: Ints) -> None:
         super().__init__(counter.planner)
         self.plain, self.orders = counter, orders
         self.pair_counter = counter.pair_counter  # no shuffle changes its counts
@@ -58,7 +59,8 @@ class ShuffledCounter(ItemCounter):
             sets, positions = in_prefix_order(self.planner.sets(name, self.candidates))
             tally = self.planner.tally(name.table)
             parts = [tally.weighted_sums(sets, weights) for weights in self._weights_of(name, is_histogram)]
-            changed = np.concatenate(parts, axis=2).reshape(len(sets), channels.shape[0], len(self.orders), -1)
+            changed = np.concatenate(parts, axis=2) if is_histogram else parts[0][:, :, 1:]
+            changed = changed.reshape(len(sets), channels.shape[0], len(self.orders), -1)
             each[..., -changed.shape[3] :] = changed.swapaxes(1, 2).take(positions, axis=0)
         return each
 
@@ -68,13 +70,12 @@ class ShuffledCounter(ItemCounter):
             tally = self.planner.tally(name.table)
             plain = tally.weights(channels._replace(mask=channels.mask - self.tested))
             if is_histogram:
-                weights = [Weights(plain.mask, None, plain.strata[order], plain.shape) for order in self.orders]
+                weights = [Weights(plain.mask, plain.strata[order], plain.shape) for order in self.orders]
             else:
-                hits = tally.weights(Channels(channels.mask & self.tested)).mask[:, None]
-                values = hits if plain.lanes is None else np.ascontiguousarray(plain.lanes[:, 1 : plain.shape[1]])
-                width = len(self.orders) * values.shape[1]
-                lanes = np.zeros((len(values), padded(width)))
-                lanes[:, :width] = values.take(np.column_stack(self.orders), axis=0).reshape(len(values), width)
-                weights = [Weights(plain.mask, lanes, plain.strata, (plain.shape[0], width))]
+                values = plain.lanes
+                if not plain.step:
+                    values = tally.weights(Channels(channels.mask & self.tested)).mask[:, None].astype(np.float64)
+                weights = [Weights(plain.mask, plain.strata, (plain.shape[0], 1 + len(self.orders) * values.shape[1]))]
+                deal(values, self.orders, weights[0].lanes)
             self._weights[channels] = weights
         return self._weights[channels]

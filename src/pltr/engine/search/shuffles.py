@@ -16,6 +16,7 @@ from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.shuffled_counter import ShuffledCounter
 from pltr.errors import Error
+from pltr.kernels.shuffling import shuffle
 from pltr.plan.binder import Binder
 from pltr.plan.branches import Branch, Search
 from pltr.plan.claims import leaves, sides_of, tests_of
@@ -27,11 +28,29 @@ from pltr.syntax import tree
 from pltr.tables.baskets import Baskets
 from pltr.tables.relation import Relation
 
-_SHUFFLES_AT_ONCE = 16
-_MAX_WEIGHTS = 1 << 24
+_SHUFFLES_AT_ONCE = 15  # with the count, their lanes fill whole vectors
+_MAX_WEIGHTS = 1 << 26
 _ROUNDING = 1e-9
 _LEAST_P = 1e-300
 _USE_HOLM = 'use correction = "holm"'
+
+
+class Groups:
+    """Rows that may change places."""
+
+    def __init__(self, groups: Sequence[Ints]) -> None:
+        self._rows = np.concatenate(groups).astype(np.uint32)
+        self._bounds = np.cumsum([0, *map(len, groups)])
+        self._places = np.argsort(self._rows) if len(groups) > 1 else None
+
+    def shuffled(self, seeds: Sequence[Sequence[int]]) -> Ints:
+        """For each seed, the row that comes to stand in the place of each."""
+        orders = np.empty((len(seeds), len(self._rows)), np.uint32)
+        for seed, order in zip(seeds, orders, strict=True):
+            shuffle(self._rows, self._bounds, np.random.SeedSequence(seed).generate_state(1, np.uint64)[0], order)
+            if self._places is not None:
+                order[:] = order.take(self._places)
+        return orders
 
 
 class Shuffles:
@@ -69,7 +88,7 @@ class Shuffles:
 
         def batch(start: int) -> None:
             numbers = range(start, min(start + step, len(self._smallest)))
-            orders = [self._order(number, groups) for number in numbers]
+            orders = groups.shuffled([(self.run.settings.seed, number, 0) for number in numbers])
             shuffled = ShuffledCounter(source.counter, source.branch, orders)
             for piece in pieces:
                 self.run.check()
@@ -79,21 +98,14 @@ class Shuffles:
         for start, _ in zip(starts, self.run.map(batch, starts), strict=True):
             self.run.progress("permutations", start, len(self._smallest))
 
-    def _order(self, number: int, groups: Sequence[Ints], salt: int = 0) -> Ints:
-        random = np.random.default_rng([self.run.settings.seed, number, salt])
-        order = np.empty(sum(map(len, groups)), np.intp)
-        for rows in groups:
-            order[rows] = random.permutation(rows)
-        return order
-
     def _lower(self, branch: Branch, judge: Judge, numbers: Ints) -> None:
         """Only the smallest few shuffles can decide on an answer, so larger p need not be found."""
         deciding = min(int(judge.alpha * (1 + len(self._smallest)) + _ROUNDING), len(self._smallest) - 1)
         limit = min(np.partition(self._smallest, deciding)[deciding], np.log(judge.alpha))
         judge = judge.where(judge.log_p(branch.claim, max(float(np.exp(limit)), _LEAST_P)) <= limit + _ROUNDING)
         if judge.chunk.size:
-            shuffle = np.zeros(judge.chunk.size, int) if judge.chunk.shuffle is None else judge.chunk.shuffle
-            np.fmin.at(self._smallest, numbers[shuffle % len(numbers)], judge.guarded_log_p(branch.claim))
+            places = np.zeros(judge.chunk.size, int) if judge.chunk.shuffle is None else judge.chunk.shuffle
+            np.fmin.at(self._smallest, numbers[places % len(numbers)], judge.guarded_log_p(branch.claim))
 
     def smallest(self) -> Floats:
         if self._reruns and not self.run.dry:
@@ -107,7 +119,7 @@ class Shuffles:
                     self._rerun(number, branch, groups)
         return self._smallest
 
-    def _rerun(self, number: int, original: Branch, groups: Sequence[Ints]) -> None:
+    def _rerun(self, number: int, original: Branch, groups: Groups) -> None:
         """With the tested columns shuffled together or, if holes are tested, every column on its own."""
         outcome, tested_table = Outcome.of(original.claim), _tested_table(original)
         tested = None if outcome.holes else outcome.columns
@@ -116,8 +128,9 @@ class Shuffles:
         def shuffled(table: Relation, name: str, salt: int) -> Any:
             if tested is not None and name not in tested:
                 return table.column(name)
-            within = groups if table is tested_table else [np.arange(len(table))]
-            return table.column(name).take(self._order(number, within, salt if tested is None else 0))
+            within = groups if table is tested_table else Groups([np.arange(len(table))])
+            [order] = within.shuffled([(self.run.settings.seed, number, salt if tested is None else 0)])
+            return table.column(name).take(order)
 
         def redirect(name: str, view: View | None) -> View:
             view = self.binder.redirect(name, view) if self.binder.redirect else view
@@ -148,7 +161,7 @@ def _tested_table(branch: Branch) -> Relation:
     return tests[0].sides.left.table if tests else next(iter(branch.holes.values())).searched.table
 
 
-def _exchangeable(branch: Branch) -> list[Ints]:
+def _exchangeable(branch: Branch) -> Groups:
     """Groups of rows that are in the same selections and strata, with the same gaps in what is tested."""
     table = _tested_table(branch)
     tests = [test for test in tests_of(branch.claim) if test.sides.left.table is table]
@@ -160,7 +173,7 @@ def _exchangeable(branch: Branch) -> list[Ints]:
     keys = [evaluator.mask(And((part,))) for part in selections]
     keys += [evaluator.value(test.sides.left.strata) for test in tests if test.sides.left.strata]
     if not keys or not len(table):
-        return [np.arange(len(table))]
+        return Groups([np.arange(len(table))])
     order = np.lexsort(keys)
     groups = np.split(order, np.flatnonzero(np.any([np.diff(key[order]) for key in keys], axis=0)) + 1)
-    return sorted(groups, key=lambda rows: rows[0])
+    return Groups(sorted(groups, key=lambda rows: rows[0]))

@@ -1,4 +1,4 @@
-"""Small full tables of facets, kept because the sets that are known, or lack one item, are read off the same ones."""
+"""Cubes: full tables of a few facets, each given as a row of facets, padded with -1."""
 
 from itertools import pairwise
 
@@ -6,11 +6,23 @@ import numpy as np
 
 from pltr.arrays import Floats, Ints
 
-_MAX_KEPT = 1 << 23  # numbers
+MAX_KEPT = 1 << 23  # numbers
 _ROWS_A_CELL = 32  # a cube with fewer is hardly quicker to read than to fill
 
 
+def cells_of(cubes: Ints, levels: Ints) -> Floats:
+    cells: Floats = np.append(levels + 1.0, 1)[cubes].prod(axis=1)
+    return cells
+
+
+def starts_of(cells: Floats) -> Ints:
+    """Where cubes of these sizes begin if one follows the other, and where the last ends."""
+    return np.append(0, cells.astype(np.int64).cumsum())
+
+
 class KeptCubes:
+    """The sets that are known, or lack one item, are read off the same cubes."""
+
     def __init__(self) -> None:
         self._cubes: dict[bytes, Floats] = {}
         self._size = 0
@@ -19,9 +31,12 @@ class KeptCubes:
         return [self._cubes.get(key) for key in _keys(cubes)] if self._cubes else [None] * len(cubes)
 
     def offer(self, cubes: Ints, starts: Ints, cells: Floats, rows: int) -> None:
-        if len(cells) * _ROWS_A_CELL <= rows * len(cubes) and self._size + cells.size <= _MAX_KEPT:
-            self._size += cells.size
-            self._cubes.update(zip(_keys(cubes), (cells[a:b] for a, b in pairwise(starts.tolist())), strict=True))
+        if len(cells) * _ROWS_A_CELL <= rows * len(cubes) and self._size + cells.size <= MAX_KEPT:
+            self.keep(cubes, starts, cells)
+
+    def keep(self, cubes: Ints, starts: Ints, cells: Floats) -> None:
+        self._size += cells.size
+        self._cubes.update(zip(_keys(cubes), (cells[a:b] for a, b in pairwise(starts.tolist())), strict=True))
 
 
 def _keys(cubes: Ints) -> list[bytes]:

@@ -9,8 +9,9 @@ from pltr.engine.items.catalogue import Layout
 from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.rows.passes import fill_rows
 from pltr.engine.sums.once import Once
-from pltr.engine.sums.weights import packed, words_for
+from pltr.engine.sums.weights import Weights, packed, words_for
 from pltr.kernels.baskets import set_bits
+from pltr.kernels.cubes import fill_cubes
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
 from pltr.tables.relation import Relation
@@ -33,7 +34,7 @@ class FacetCodes:
 
     def _encoded(self) -> Array:
         terms = self.layout.terms
-        dtype = np.uint16 if self.levels.max(initial=0) < 2**16 else np.uint32
+        dtype = np.min_scalar_type(self.levels.max(initial=0))
         codes = np.empty((len(terms), len(self.table)), dtype)
 
         def fill(evaluator: RowEvaluator, rows: slice) -> None:
@@ -44,6 +45,12 @@ class FacetCodes:
 
         fill_rows(self.table, terms, fill, self.run)
         return codes
+
+    def cubes(self, cubes: Ints, starts: Ints, weights: Weights, rows: Array) -> Floats:
+        cells = weights.zeros(starts[-1])
+        added = weights.flat, weights.step, weights.strata
+        fill_cubes(self.matrix, self.levels, cubes, starts, rows, *added, cells, self.run.stop)
+        return cells
 
     def facets_and_shares(self) -> tuple[Ints, Floats]:
         """For each item, and last for the padding: its facet, and about what share of the rows it has."""

@@ -20,21 +20,18 @@ from pltr.engine.sums.lattice import Lattice
 from pltr.engine.sums.names import Sums, events_key, remember
 from pltr.engine.sums.once import Once
 from pltr.engine.sums.ordered_rows import OrderedRows
-from pltr.engine.sums.planner import SumPlanner
+from pltr.engine.sums.planner import SumPlanner, ranked_among
 from pltr.engine.sums.weights import Channels
-from pltr.plan.terms import (
-    GAP,
-    Rows,
-    Summary,
-    Term,
-    filled,
-)
+from pltr.plan.terms import GAP, Rows, Summary, Term, and_parts, filled, known
 from pltr.stats.summaries import CoMoments, Histogram, Moments
 from pltr.tables.relation import Relation
 
 MAX_CELLS = 1 << 20  # of the sums for one chunk
 _CHUNKS_KEPT_WITH_EVENTS = 32
 _GATHERED_AT_ONCE = 64
+_WORTH_RANKING = 1 << 16  # rows
+_CANDIDATES_A_RANKING = 100  # scanning the rows of so many takes about as long
+_MOST_RANKINGS = 16
 _KEY_BITS = 56  # of a sort key; the size of the set takes the others
 
 
@@ -61,7 +58,30 @@ class ItemCounter(Counter):
         if margin == 0 and (summaries := self.planner.pooled_ranks(a, b)):
             first, second = self.count(summaries, chunk)
             return first, second
-        return self._ordered(a).rank_moments(a, b, margin, chunk) if self.planner.is_scanned(a, b) else None
+        if not self.planner.is_scanned(a, b):
+            return None
+        by_gaps = self._ranks_by_gaps(a, b, chunk) if margin == 0 and len(a.table) >= _WORTH_RANKING else None
+        return by_gaps or self._ordered(a).rank_moments(a, b, margin, chunk)
+
+    def _ranks_by_gaps(self, a: Rows, b: Rows, chunk: Chunk) -> tuple[Moments, Moments] | None:
+        """Candidates whose columns have the same gaps split the same rows, which are ranked once for them all."""
+        key = a.holes | b.holes, (a, b, "by gaps")
+        if key not in chunk.memo:
+            if (pooled := self.planner.pooled_rows(a, b)) is None:
+                return None
+            firsts, patterns = distinct(self.planner.sets(Sums(a.table, *pooled[:2], Channels(frozenset())), chunk))
+            if len(firsts) > min(chunk.size / _CANDIDATES_A_RANKING, _MOST_RANKINGS):
+                return None
+            moments = np.empty((chunk.size, 2, len(Moments._fields)))
+            for pattern, first in enumerate(firsts):
+                events = (self.planner.event(chunk.fillings[hole].items[first], a.table) for hole in pooled.known)
+                among = pooled.fixed | self.planner.mask(a.table, frozenset(and_parts(known(*events))))
+                rows = np.flatnonzero(patterns == pattern)
+                for side, summary in enumerate(self.count(ranked_among(among, a, b), chunk.take(rows))):
+                    moments[rows, side] = np.column_stack(summary)
+            chunk.memo[key] = moments
+        left, right = chunk.memo[key].transpose(1, 2, 0)
+        return Moments(*left), Moments(*right)
 
     def distances(self, rows: Rows, chunk: Chunk) -> tuple[Floats, Moments] | None:
         return self._ordered(rows).distances(rows, chunk) if self.planner.is_scanned(rows) else None

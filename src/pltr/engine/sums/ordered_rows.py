@@ -8,9 +8,10 @@ import numpy as np
 from pltr.arrays import Array, Floats
 from pltr.engine.chunks import Chunk
 from pltr.engine.rows.evaluator import RowEvaluator
+from pltr.engine.sums.once import Once
 from pltr.engine.sums.planner import SumPlanner
 from pltr.engine.sums.tally import Tally
-from pltr.engine.sums.weights import Channels, words_for
+from pltr.engine.sums.weights import Channels, packed, words_for
 from pltr.kernels.order import distance_sums, rank_sums
 from pltr.plan.terms import Rows, Term
 from pltr.stats.order import rising
@@ -19,6 +20,21 @@ from pltr.stats.summaries import Frame, Moments
 from pltr.tables.relation import Relation
 
 _WORDS_AT_ONCE = 1 << 17
+
+
+def _places_of(values: Floats, margin: float) -> tuple[Array, Array, Array]:
+    """What `rank_sums` needs to know of rising values."""
+    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)])
+    sizes = np.diff(starts, append=len(values))
+    spans = np.empty((len(values), 3), np.uint32)
+    spans[:, 0] = np.repeat(starts + sizes, sizes)
+    if margin:
+        moved = shifted(values, margin, values)
+        spans[:, 1], spans[:, 2] = values.searchsorted(moved), values.searchsorted(moved, "right")
+    else:
+        spans[:, 1], spans[:, 2] = np.repeat(starts, sizes), spans[:, 0]
+    ties = np.column_stack([starts[sizes > 1], (starts + sizes)[sizes > 1]])
+    return spans, ties, packed(np.repeat((sizes > 1) | bool(margin), sizes))
 
 
 class OrderedRows:
@@ -30,24 +46,13 @@ class OrderedRows:
         self.planner = planner
         self.values = values[order]
         self.tally = Tally(table.take(order), planner.tally(table).layout, planner.run)
-        self._spans: dict[float, Array] = {}
+        self._places: Once[float, tuple[Array, Array, Array]] = Once()
 
     def rank_moments(self, a: Rows, b: Rows, margin: float, chunk: Chunk) -> tuple[Moments, Moments]:
-        values = self.values
-        if margin not in self._spans:
-            moved = shifted(values, margin, values)
-            places = (
-                values.searchsorted(values, "right"),
-                values.searchsorted(moved),
-                values.searchsorted(moved, "right"),
-            )
-            self._spans[margin] = np.stack(places, axis=1, dtype=np.uint32, casting="unsafe")
-        spans = self._spans[margin]
-        starts = np.append(0, np.flatnonzero(values[1:] != values[:-1]) + 1)
-        ties = np.column_stack([starts, spans[starts, 0]])[spans[starts, 0] > starts + 1]
+        places = self._places.get(margin, lambda: _places_of(self.values, margin))
 
         def sums(piece: Chunk) -> Floats:
-            return rank_sums(self._bits(a, piece), self._bits(b, piece), spans, ties)
+            return rank_sums(self._bits(a, piece), self._bits(b, piece), *places)
 
         m, n, first, second, squares = self._remembered((a.holes | b.holes, (a, b, margin)), sums, chunk).T
         return Moments.from_sums(m, first, second, 0.0), Moments.from_sums(n, -first, squares - second, 0.0)

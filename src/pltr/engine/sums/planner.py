@@ -22,6 +22,13 @@ _FEW_VALUES = 64
 _ROWS_A_VALUE = 128  # with fewer, scanning a candidate's rows is quicker than filling its histogram
 
 
+def ranked_among(conditions: frozenset[Term], *sides: Rows) -> tuple[Summary, ...]:
+    """The moments of the sides' ranks among the rows where the conditions are true."""
+    ranks = (RowRank(sides[0].values[0], And(tuple(conditions))),)
+    narrowed = (replace(side, condition=conjoin(side.condition, *conditions), values=ranks) for side in sides)
+    return tuple(Summary("moments", side) for side in narrowed)
+
+
 class SumPlanner:
     def __init__(self, catalogue: Catalogue, summariser: Summariser) -> None:
         self.catalogue, self.summariser, self.run = catalogue, summariser, summariser.run
@@ -103,16 +110,18 @@ class SumPlanner:
         monomials = (self.polynomial(rows.table, rows.condition) or {}).items()
         return [(Sums(rows.table, m.true, m.known, channels._replace(mask=m.fixed)), n) for m, n in monomials]
 
-    def pooled_ranks(self, a: Rows, b: Rows) -> tuple[Summary, Summary] | None:
-        """If two sides always split one fixed set of rows, their ranks are a column like any other."""
+    def pooled_rows(self, a: Rows, b: Rows) -> Monomial | None:
+        """The rows that two sides split between them, if no more than the holes' gaps decide which those are."""
         if not self._add_up(a, b) or (self.tally(a.table).is_remote and len(self.values(a)) <= MAX_REMOTE_VALUES):
             return None
         pooled = added(*((self.polynomial(a.table, side.condition) or {}, 1) for side in (a, b)))
         rows, factor = next(iter(pooled.items()), (Monomial(), 0))
-        if len(pooled) != 1 or factor != 1 or rows.true or rows.known:
-            return None
-        ranks = (RowRank(a.values[0], And(tuple(rows.fixed))),)
-        return Summary("moments", replace(a, values=ranks)), Summary("moments", replace(b, values=ranks))
+        return rows if len(pooled) == 1 and factor == 1 and not rows.true else None
+
+    def pooled_ranks(self, a: Rows, b: Rows) -> tuple[Summary, ...] | None:
+        """If two sides always split one fixed set of rows, their ranks are a column like any other."""
+        pooled = self.pooled_rows(a, b)
+        return None if pooled is None or pooled.known else ranked_among(pooled.fixed, a, b)
 
     def is_scanned(self, *sides: Rows) -> bool:
         """Whether their ranks or medians are read off the rows in order, and not off histograms."""

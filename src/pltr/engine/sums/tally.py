@@ -9,10 +9,12 @@ import numpy as np
 from pltr.arrays import Array, Floats, Ints, Mask
 from pltr.engine.chunks import distinct
 from pltr.engine.items.catalogue import Layout
+from pltr.engine.sums.cubes import MAX_KEPT, cells_of, starts_of
 from pltr.engine.sums.encodings import FacetCodes, ItemBits
+from pltr.engine.sums.hosts import Hosts
 from pltr.engine.sums.once import Once
 from pltr.engine.sums.weights import Channels, Weights, padded
-from pltr.kernels.cubes import fill_cubes, read_cubes
+from pltr.kernels.cubes import read_cubes
 from pltr.kernels.sums import bit_sums, slice_sums
 from pltr.kernels.support import LANES
 from pltr.run import Run
@@ -21,6 +23,8 @@ from pltr.tables.relation import Relation
 
 _MAX_SLICED_STRATA = 64
 _BLOCK_ROWS = 1 << 16  # their codes and weights stay in a core's cache
+_ROWS_A_SLICED_SET = 8  # in a block, so that going through the sets again costs little
+_ROWS_A_HOSTED_CUBE = 100  # with fewer, choosing the hosts takes too long
 _MAX_CUBE = 1 << 21  # numbers
 _CUBES_IN_CACHE = 1 << 16  # numbers
 
@@ -28,6 +32,7 @@ _CUBES_IN_CACHE = 1 << 16  # numbers
 _WORD = 0.2
 _SLICE_STEPS = 3
 _CELL_STEPS = 2
+_LEAST_SHARE = 0.15  # of a cube in its host's pass
 _WORTH_A_THREAD = 700_000
 _LONG = 30_000_000
 
@@ -78,15 +83,15 @@ class Tally:
             return weights.total
         if weights.only_counts:
             return np.full((1, 1), np.count_nonzero(weights.mask), np.float64)
-        return self._cubes(np.full((1, 1), -1, np.int32), np.array([0, 1]), weights)[0, :, : weights.shape[1]]
+        [cell] = self._codes.cubes(np.full((1, 1), -1, np.int32), np.array([0, 1]), weights, weights.rows)
+        return np.asarray(cell[:, : weights.shape[1]])
 
     def _of_facets(self, sets: Ints, weights: Weights) -> Floats:
         """The sets on each combination of facets go to the kernel that takes the fewest steps a row for them."""
         facets, shares = self._codes.facets_and_shares()
         firsts, cube_of = distinct(facets.take(sets))
         cubes = facets.take(sets[firsts])
-        cells = np.append(self._levels + 1.0, 1)[cubes].prod(axis=1)
-        size = weights.shape[0] * padded(weights.shape[1])
+        cells, hosts = cells_of(cubes, self._levels), Hosts(self._codes, weights)
         rows = max(len(weights.rows), 1)
         steps: Floats = _SLICE_STEPS * reduce(np.multiply, (shares.take(items) for items in sets.T))
         by_bits = weights.shape[0] > _MAX_SLICED_STRATA
@@ -94,20 +99,31 @@ class Tally:
         if weights.only_counts and self._bits.all_fit and len(sets) * bit_steps < steps.sum():
             by_bits = True
             steps = np.full(len(sets), bit_steps)
-        cube_steps = 1 + _CELL_STEPS * cells * weights.shape[0] / rows
+        is_hosted = (cells <= hosts.room) & (len(cubes) * _ROWS_A_HOSTED_CUBE <= rows)
+        shared_steps = np.where(hosts.is_whole, 0, np.clip(np.sqrt(cells / max(hosts.room, 1)), _LEAST_SHARE, 1))
+        cube_steps = np.where(is_hosted, shared_steps, 1) + _CELL_STEPS * cells * weights.shape[0] / rows
         kept = weights.cubes.find(cubes)
         is_kept = np.array([cube is not None for cube in kept])
-        is_new = (cube_steps < np.bincount(cube_of, steps)) & (cells * size <= _MAX_CUBE) & ~is_kept
+        is_new = (cube_steps < np.bincount(cube_of, steps)) & (cells * weights.cell_size <= _MAX_CUBE) & ~is_kept
         count = self._by_bits if by_bits else self._by_slices
         if not (is_new.any() or is_kept.any()):
             return self._in_pieces(count, sets, weights, steps)
-        sums = np.zeros((len(sets), weights.shape[0], padded(weights.shape[1])))
+        sums = weights.zeros(len(sets))
+
+        def read(are_these: Mask, filled: Floats) -> None:
+            places, starts = _numbered(are_these, cube_of), starts_of(cells[are_these])[:-1]
+            read_cubes(self._levels, self.layout.ranges, sets, places, 0, starts, filled, sums)
+
         if is_kept.any():
-            starts = np.append(0, cells[is_kept][:-1].astype(np.int64).cumsum())
-            filled = np.concatenate([cube for cube in kept if cube is not None])
-            read_cubes(self._levels, self.layout.ranges, sets, _numbered(is_kept, cube_of), 0, starts, filled, sums)
-        if is_new.any():
-            self._by_cubes(sets, _numbered(is_new, cube_of), cubes[is_new], cells[is_new], weights, sums)
+            read(is_kept, np.concatenate([cube for cube in kept if cube is not None]))
+        is_hosted &= is_new
+        is_hosted &= (cells * is_hosted).cumsum() * weights.cell_size <= MAX_KEPT
+        if is_hosted.any():
+            filled = hosts.filled(cubes[is_hosted])
+            self._offer(cubes[is_hosted], starts_of(cells[is_hosted]), filled, weights, has_total=True)
+            read(is_hosted, filled)
+        if (alone := is_new & ~is_hosted).any():
+            self._by_cubes(sets, _numbered(alone, cube_of), cubes[alone], cells[alone], weights, sums)
         sums = sums[:, :, : weights.shape[1]]
         if (others := np.flatnonzero(~(is_new | is_kept).take(cube_of))).size:
             sums[others] = self._in_pieces(count, sets.take(others, axis=0), weights, steps.take(others))
@@ -133,27 +149,24 @@ class Tally:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _by_cubes(self, sets: Ints, cube_of: Ints, cubes: Ints, cells: Floats, weights: Weights, sums: Floats) -> None:
-        starts = np.append(0, cells.astype(np.int64).cumsum())
+        starts = starts_of(cells)
         cuts, is_long = self._shared(np.ones(len(cubes)), weights)
         in_cache = np.flatnonzero(np.diff(starts[:-1] * sums[0].size // _CUBES_IN_CACHE)) + 1
 
         def count(span: tuple[int, int]) -> None:
             own = starts[span[0] : span[1] + 1] - starts[span[0]]
-            filled = self._cubes(cubes[slice(*span)], own, weights)
+            filled = self._codes.cubes(cubes[slice(*span)], own, weights, weights.rows)
             self.run.check()  # a stop leaves them half filled
-            weights.cubes.offer(cubes[slice(*span)], own, filled, len(weights.rows))
-            if weights.total is None and span[0] == 0:  # each cube holds every row once
-                weights.total = filled[: own[1], :, : weights.shape[1]].sum(axis=0)
+            self._offer(cubes[slice(*span)], own, filled, weights, has_total=span[0] == 0)
             read_cubes(self._levels, self.layout.ranges, sets, cube_of, span[0], own[:-1], filled, sums)
 
         spans = pairwise(sorted({0, *cuts.tolist(), *in_cache.tolist(), len(cubes)}))
         list(self.run.map(count, spans, interruptible=is_long))
 
-    def _cubes(self, cubes: Ints, starts: Ints, weights: Weights) -> Floats:
-        cells = np.zeros((starts[-1], weights.shape[0], padded(weights.shape[1])))
-        codes, rows = self._codes.matrix, weights.rows
-        fill_cubes(codes, self._levels, cubes, starts, rows, weights.summed, weights.strata, cells, self.run.stop)
-        return cells
+    def _offer(self, cubes: Ints, starts: Ints, filled: Floats, weights: Weights, *, has_total: bool) -> None:
+        weights.cubes.offer(cubes, starts, filled, len(weights.rows))
+        if has_total and weights.total is None:  # each cube holds every row once
+            weights.total = filled[: starts[1], :, : weights.shape[1]].sum(axis=0)
 
     def item_counts(self, weights: Weights) -> Ints:
         """For each item of baskets, how many of the selected baskets hold it."""
@@ -169,14 +182,13 @@ class Tally:
         return self._item_counts.get(weights, count)
 
     def _by_slices(self, sets: Ints, weights: Weights) -> Floats:
-        codes = self._codes.matrix
-        size, width = weights.shape
-        lanes = weights.summed
-        sums = np.zeros((len(sets), size, lanes.shape[1]))
-        for start in range(0, len(weights.rows), _BLOCK_ROWS):
-            rows = weights.rows[start : start + _BLOCK_ROWS]
-            slice_sums(codes, self._levels, self.layout.ranges, sets, rows, lanes, weights.strata, sums, self.run.stop)
-        return sums[:, :, :width]
+        codes, sums = self._codes.matrix, weights.zeros(len(sets))
+        added = weights.flat, weights.step, weights.strata
+        block = max(_BLOCK_ROWS // padded(weights.shape[1]) * LANES or 1, _ROWS_A_SLICED_SET * len(sets))
+        for start in range(0, len(weights.rows), block):
+            rows = weights.rows[start : start + block]
+            slice_sums(codes, self._levels, self.layout.ranges, sets, rows, *added, sums, self.run.stop)
+        return sums[:, :, : weights.shape[1]]
 
     def row_bits(self, sets: Ints, channels: Channels) -> Array:
         """For each set, a bit for each of its rows."""
@@ -190,10 +202,9 @@ class Tally:
         if not self._bits.have_room_for(sets):
             return np.concatenate([self._by_bits(half, weights) for half in np.array_split(sets, 2)])
         bits, slots = self._bits.of(sets)
-        lanes = np.zeros((0, 1)) if weights.lanes is None else weights.lanes
-        sums = np.zeros((len(sets), weights.shape[0], lanes.shape[1]))
-        bit_sums(bits, weights.bits, slots, lanes, weights.strata, sums, self.run.stop)
-        return sums[:, :, : weights.shape[1]]
+        sums = np.zeros((len(sets), *weights.shape))
+        bit_sums(bits, weights.bits, slots, weights.flat, weights.step, weights.strata, sums, self.run.stop)
+        return sums
 
 
 def _numbered(is_chosen: Mask, cube_of: Ints) -> Ints:

@@ -34,30 +34,37 @@ class Channels(NamedTuple):
 
 
 class Weights:
-    """Channels as arrays. Without `lanes`, rows are only counted."""
+    """Channels as arrays. `lanes` has a row for each of the table's, and may have no columns."""
 
-    def __init__(self, mask: Mask, lanes: Floats | None, strata: Ints, shape: tuple[int, int]) -> None:
-        self.mask, self.lanes, self.strata, self.shape = mask, lanes, strata, shape
+    def __init__(self, mask: Mask, strata: Ints, shape: tuple[int, int]) -> None:
+        self.mask, self.strata, self.shape = mask, strata, shape
+        self.step = shape[1] - 1
+        # Kernels read a row's lanes four at a time, from one place before them, where they put the 1 that counts it.
+        self.flat = np.empty(len(mask) * self.step + LANES)
+        self.flat[0] = self.flat[1 - LANES :] = 0
+        self.lanes = self.flat[1 : 1 - LANES].reshape(len(mask), self.step)
+        self.cell_size = shape[0] * padded(shape[1])
         self.cubes = KeptCubes()
         self.total: Floats | None = None  # over all the rows, once some pass has found it
 
     @classmethod
     def of(cls, channels: Channels, table: Relation, run: Run) -> "Weights":
-        mask = np.empty(len(table), bool)
-        lanes = np.empty((len(table), padded(channels.shape[1]))) if channels.lanes else None
         strata = np.empty(len(table), np.int32) if channels.strata else _NO_STRATA
+        weights = cls(np.empty(len(table), bool), strata, channels.shape)
 
         def fill(evaluator: RowEvaluator, rows: slice) -> None:
-            mask[rows] = evaluator.true(And(tuple(channels.mask)))
+            weights.mask[rows] = evaluator.true(And(tuple(channels.mask)))
             if channels.strata:
                 strata[rows] = evaluator.value(channels.strata)
-            if lanes is not None:
-                values = [1, *map(evaluator.value, channels.lanes)]
-                for i, lane in enumerate(lanes[rows].T):
-                    lane[:] = values[i] if i < len(values) else 0
+            for lane, term in zip(weights.lanes[rows].T, channels.lanes, strict=True):
+                lane[:] = evaluator.value(term)
 
         fill_rows(table, channels.terms, fill, run)
-        return cls(mask, lanes, strata, channels.shape)
+        return weights
+
+    def zeros(self, n_cells: int) -> Floats:
+        """For kernels to add to. Lanes beyond the shape get what lies next to a row's own."""
+        return np.zeros((n_cells, self.shape[0], padded(self.shape[1])))
 
     @cached_property
     def rows(self) -> Array:
@@ -72,11 +79,6 @@ class Weights:
     @property
     def only_counts(self) -> bool:
         return self.shape == (1, 1)
-
-    @property
-    def summed(self) -> Floats:
-        """The lanes as the kernels take them, to whom one row stands for all."""
-        return np.ones((1, LANES)) if self.lanes is None else self.lanes
 
 
 def padded(lanes: int) -> int:

@@ -8,7 +8,7 @@ from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.found import Ranking
 from pltr.engine.sums.weights import Channels, packed
-from pltr.kernels.overlaps import keep_unlike
+from pltr.kernels.overlaps import PARTS, keep_unlike
 from pltr.plan.conditions import extents
 from pltr.plan.terms import Rows, Summary, filled
 
@@ -20,20 +20,27 @@ def diverse(ranking: Ranking, most: int | None, *, within_branches: bool = False
     """Positions in the ranking's order."""
     run = ranking.parts[0].source.run
     chosen = np.zeros(0, np.intp)
-    kept, about = np.zeros((0, 0), np.uint64), np.zeros((0, 2), np.int64)
+    kept, about = np.zeros((0, 0), np.uint64), np.zeros((0, 0), np.int64)
     start, step = 0, _FIRST_STEP
     while start < len(ranking.order) and len(chosen) < (most or np.inf):
         run.progress("comparing the answers' rows", start, len(ranking.order))
         numbers = ranking.order[start : start + step]
         rows, groups = _rows_and_groups(ranking, numbers, within_branches)
         if len(kept) < (needed := len(chosen) + len(rows)):
-            kept, about = np.resize(kept, (2 * needed, rows.shape[1])), np.resize(about, (2 * needed, 2))
+            kept = _with_room(kept[: len(chosen)], 4 * needed, rows.shape[1])
+            about = _with_room(about[: len(chosen)], 4 * needed, PARTS + 2)
         arguments = rows, groups, kept, about, len(chosen), run.stop
         [is_kept] = run.map(lambda some: keep_unlike(*some), [arguments], interruptible=True)
         chosen = np.append(chosen, start + np.flatnonzero(is_kept))
         start += step
         step = max(1, min(2 * step, _WORDS_AT_ONCE // max(rows.shape[1], 1)))
     return chosen[:most]
+
+
+def _with_room(rows: Array, size: int, width: int) -> Array:
+    larger = np.empty((size, width), rows.dtype)  # what is not written takes no memory
+    larger[: len(rows), : rows.shape[1]] = rows
+    return larger
 
 
 def _rows_and_groups(ranking: Ranking, numbers: Ints, within_branches: bool) -> tuple[Array, Ints]:
