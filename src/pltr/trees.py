@@ -4,20 +4,37 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from functools import cache
 from operator import is_not
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
+
+T = TypeVar("T")
+
+
+class remembered(Generic[T]):
+    """`functools.cached_property` without the lock that it has in Python 3.11, which costs more than most of these."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute, self._name = compute, compute.__name__
+
+    def __get__(self, node: Any, _owner: Any) -> T:
+        if node is None:
+            return self  # type: ignore[return-value]
+        value = vars(node)[self._name] = self._compute(node)
+        return value
 
 
 class Tree:
     """A frozen dataclass whose fields may hold other trees, alone or in tuples."""
 
-    def children(self) -> Iterator[Any]:
+    @remembered
+    def children(self) -> list[Any]:
         found = []
-        for value in compared_values(self):
+        for name in compared_fields(type(self)):
+            value = getattr(self, name)
             if isinstance(value, Tree):
                 found.append(value)
             elif isinstance(value, tuple):
                 found += [part for part in value if isinstance(part, Tree)]
-        return iter(found)
+        return found
 
     def walk(self) -> Iterator[Any]:
         """This node and all below it, in reading order."""
@@ -25,7 +42,7 @@ class Tree:
         while waiting:
             node = waiting.pop()
             yield node
-            waiting.extend(reversed(list(node.children())))
+            waiting += node.children[::-1]
 
     def map_children(self, change: Callable[[Any], Any]) -> Self:
         changed: dict[str, Any] = {}

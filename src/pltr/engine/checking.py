@@ -212,7 +212,7 @@ class Checker:
 
 
 def _is_dates_as_days(term: Term) -> bool:
-    return isinstance(term, Apply) and term.operation == "/" and any(p.type.kind is Kind.DATE for p in term.children())
+    return isinstance(term, Apply) and term.operation == "/" and any(p.type.kind is Kind.DATE for p in term.children)
 
 
 def _sidedness(claim: Term, contrast: Contrast | None) -> str:

@@ -108,7 +108,7 @@ class Evaluator(ABC):
     def _is_known(self, term: Term) -> Mask:
         match term:
             case And() | Or() | Not() | Compare() | Member():
-                return both(*map(self.known, term.children()))
+                return both(*map(self.known, term.children))
             case Known() | Missing():
                 return EVERYWHERE
         value = self.value(term)

@@ -60,7 +60,7 @@ def summaries_in(term: Term) -> Iterator[Summary]:
         case Rows() | Pairs():
             return
         case _:
-            for child in term.children():
+            for child in term.children:
                 yield from summaries_in(child)
 
 
@@ -164,7 +164,7 @@ class Judge(Evaluator):
     def _connected(self, claim: Term, log_p: Callable[[Term], Floats]) -> Floats:
         if not is_graded(claim):
             return np.log(1 - self.truth(claim))
-        parts = map(log_p, claim.children())
+        parts = map(log_p, claim.children)
         if isinstance(claim, And):
             return reduce(np.maximum, parts)
         return np.minimum(reduce(np.fmin, parts) + math.log(_tested_parts(claim)), 0)
@@ -248,4 +248,4 @@ class Judge(Evaluator):
 
 
 def _tested_parts(claim: Term) -> int:
-    return max(sum(map(holds_a_test, claim.children())), 1)
+    return max(sum(map(holds_a_test, claim.children)), 1)

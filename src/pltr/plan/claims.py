@@ -27,7 +27,7 @@ CLAIM_FIGURES = ("truth", "p", "max_delta")
 def leaves(claim: Term) -> Iterator[Term]:
     """The tests and plain comparisons under the connectives, in reading order."""
     if isinstance(claim, And | Or | Not):
-        for part in claim.children():
+        for part in claim.children:
             yield from leaves(part)
     else:
         yield claim

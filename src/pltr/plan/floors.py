@@ -155,7 +155,7 @@ class Outcome(NamedTuple):
                 return not seen or (len(holes) == 1 and seen == holes)
             case Figure() | Test() | Dependence() | Pairs():
                 return False
-        return all(map(self.is_unseen_by, term.children()))
+        return all(map(self.is_unseen_by, term.children))
 
 
 def _rows(term: Term) -> Rows:
@@ -167,5 +167,5 @@ def _looked_at(term: Term) -> Iterator[tuple[type, str]]:
     if isinstance(term, Field | Event):
         yield type(term), term.name
     elif not isinstance(term, Known):
-        for child in term.children():
+        for child in term.children:
             yield from _looked_at(child)

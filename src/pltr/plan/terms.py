@@ -6,13 +6,12 @@ formula without holes is a search with one candidate. Arithmetic and logic serve
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal
 
 from pltr.stats.predicates import Predicate
 from pltr.tables.column import BOOLEAN, NUMBER, ColumnType, Kind
 from pltr.tables.relation import Relation
-from pltr.trees import Tree, compared_values
+from pltr.trees import Tree, compared_values, remembered
 
 _TOO_MANY_TO_SORT = 1 << 21  # rows
 
@@ -24,26 +23,26 @@ class Term(Tree):
     def type(self) -> ColumnType:
         return NUMBER
 
-    @cached_property
+    @remembered
     def holes(self) -> frozenset[str]:
-        return frozenset().union(*(child.holes for child in self.children()))
+        return frozenset().union(*(child.holes for child in self.children))
 
-    @cached_property
+    @remembered
     def awaits_correction(self) -> bool:
-        return any(child.awaits_correction for child in self.children())
+        return any(child.awaits_correction for child in self.children)
 
-    @cached_property
+    @remembered
     def size(self) -> int:
-        return 1 + sum(int(child.size) for child in self.children())
+        return 1 + sum(int(child.size) for child in self.children)
 
     def _key(self) -> tuple[Any, ...]:
         return self.__class__, *compared_values(self)
 
-    @cached_property
+    @remembered
     def _identity(self) -> tuple[Any, ...]:
         return self._key()
 
-    @cached_property
+    @remembered
     def _hash(self) -> int:
         return hash(self._identity)
 
@@ -161,7 +160,7 @@ class Event(Condition):
 
     name: str
 
-    @cached_property
+    @remembered
     def holes(self) -> frozenset[str]:
         return frozenset([self.name])
 
@@ -334,7 +333,7 @@ def known(*terms: Term) -> Term:
     def parts(term: Term) -> Iterator[Term]:
         match term:
             case And() | Or() | Not() | Compare() | Member():
-                for child in term.children():
+                for child in term.children:
                     yield from parts(child)
             case Missing() | Known():
                 return

@@ -52,10 +52,10 @@ def spoken(term: Term) -> str:
         case Apply(name, operands) | PythonCall(name, _, operands):
             return f"{name}({', '.join(map(spoken, operands))})"
         case Choice():
-            return f"if({', '.join(map(spoken, term.children()))})"
+            return f"if({', '.join(map(spoken, term.children))})"
         case RowRank(operand):
             return f"rank({spoken(operand)})"
-    return spoken(next(term.children()))  # a recoding or a binning of it
+    return spoken(term.children[0])  # a recoding or a binning of it
 
 
 def _enclosed(term: Term) -> str:

@@ -150,7 +150,7 @@ def of_attributes(left: str, right: str, share: float) -> str:
 
 
 def _movements(attributes: str) -> list[str]:
-    members = parse(f"[{attributes}]")[0].children() if attributes else ()
+    members = parse(f"[{attributes}]")[0].children if attributes else ()
     return [f"the lower {show(m.operand)}" if isinstance(m, tree.Unary) else f"the higher {show(m)}" for m in members]
 
 

@@ -81,8 +81,12 @@ def from_series(series: "pd.Series") -> Column:
         return Column(BOOLEAN, np.ascontiguousarray(series.to_numpy()).view(np.int8))
     if isinstance(dtype, pd.CategoricalDtype):
         codes = series.array.codes
-        merged, levels = encode(from_texts(map(str, dtype.categories.tolist())))  # 1 and "1" are one level
-        return category(codes if len(levels) == len(merged) else spread(merged, codes), levels, ordered=dtype.ordered)
+        labels = list(map(str, dtype.categories.tolist()))
+        levels = from_texts(labels)
+        if len(set(labels)) < len(labels):  # 1 and "1" are one level
+            merged, levels = encode(levels)
+            codes = spread(merged, codes)
+        return category(codes, levels, ordered=dtype.ordered)
     if isinstance(dtype, pd.SparseDtype):
         return from_series(series.sparse.to_dense())
     if isinstance(dtype, pd.PeriodDtype):

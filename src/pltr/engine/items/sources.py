@@ -10,7 +10,7 @@ from pltr.engine.items.item import Facet, Item, condition_facet
 from pltr.errors import Error
 from pltr.plan import binning, operators
 from pltr.plan.binder import Binder, Findings
-from pltr.plan.terms import Aggregate, Bucket, Falling, Member, Term, apply
+from pltr.plan.terms import ALWAYS, Aggregate, Bucket, Falling, Field, Member, Term, apply
 from pltr.plan.values import View
 from pltr.stats.summaries import Histogram
 from pltr.syntax import tree
@@ -20,6 +20,7 @@ from pltr.tables.column import Kind
 MAX_SUBSETS = 10_000
 FEW_VALUES = 5
 _FEW_LEVELS = 256
+_HEAD_ROWS = 128
 
 
 class Source:
@@ -101,11 +102,19 @@ class Source:
 
     def _every_level(self, written: tree.Node, term: Term) -> list[Item]:
         """Counting them here would only repeat the search's first pass, which drops those below the floor."""
-        rows = self.view.rows(term)
-        if not self.inside.host.number(apply("-", Aggregate("max", rows), Aggregate("min", rows))) > 0:
+        if not self._varies(term):
             return []
         size = len(term.type.levels)
         return self._values(written, term, Histogram(np.arange(size), np.full((1, size), np.inf)))
+
+    def _varies(self, term: Term) -> bool:
+        view = self.view
+        if isinstance(term, Field) and view.condition == ALWAYS and not view.table.is_partitioned:
+            head = view.table.column(term.name).values[:_HEAD_ROWS]  # settles nearly every column
+            if len(set(head.tolist()) - {-1}) > 1:
+                return True
+        rows = view.rows(term)
+        return self.inside.host.number(apply("-", Aggregate("max", rows), Aggregate("min", rows))) > 0
 
     def _values(self, written: tree.Node, term: Term, histogram: Histogram) -> list[Item]:
         facet, levels = self._levels(term, histogram)
@@ -113,9 +122,8 @@ class Source:
         positions = np.flatnonzero(histogram.counts[0] >= self.floor).tolist()
         if term.type.kind is Kind.CATEGORY:
             positions.sort(key=lambda i: term.type.labels[values[i]])
-        return [
-            Item(_compared(written, "=", term, values[i]), self.columns, facet, levels[i], levels[i]) for i in positions
-        ]
+        columns = self.columns
+        return [Item(_compared(written, "=", term, values[i]), columns, facet, levels[i], levels[i]) for i in positions]
 
     def _runs_of_values(self, written: tree.Node, term: Term, histogram: Histogram) -> list[Item]:
         facet, levels = self._levels(term, histogram)

@@ -85,7 +85,7 @@ class Candidates:
                 case Aggregate() | Test() | Figure("max_delta"):
                     yield from (summary for summary in summaries_in(term) if summary.holes)
                 case _ if term.holes and not isinstance(term, Summary):
-                    waiting += term.children()
+                    waiting += term.children
 
     def makers(self) -> Iterator[Maker]:
         if not self.attribute_sets.holes:

@@ -49,4 +49,4 @@ def as_candidates(branch: Branch, answers: Relation) -> tuple[Catalogue, Chunk]:
 def _items(text: object, *, is_attributes: bool) -> Sequence[tree.Node]:
     node = parsed(f"[{text}]" if is_attributes else f"({text})")
     is_several = is_attributes or (isinstance(node, tree.Logic) and node.operator == "and")
-    return list(node.children()) if is_several else [node]
+    return list(node.children) if is_several else [node]

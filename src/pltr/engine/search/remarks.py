@@ -108,7 +108,7 @@ def _reading(branch: Branch, relation: Relation) -> Callable[[int], str] | None:
     """The sentence of each answer that is about sets of attributes."""
     if isinstance(rule := branch.rule, AttributeRule):
         sets, figure = [rule.left.words, rule.right.words], "confidence"
-    elif "expected" in branch.figures and isinstance(next(branch.figures["expected"].children()), Pairs):
+    elif "expected" in branch.figures and isinstance(branch.figures["expected"].children[0], Pairs):
         written = (node for node in branch.template.walk() if isinstance(node, tree.Attributes))
         sets, figure = [next(written, tree.Attributes(()))], "value"
     else:
@@ -119,7 +119,7 @@ def _reading(branch: Branch, relation: Relation) -> Callable[[int], str] | None:
             return str(relation.column(name).take(slice(row, row + 1)).to_list()[0])
 
         sides = [
-            ", ".join(cell(m.name) if isinstance(m, tree.Hole) else show(m) for m in each.children()) for each in sets
+            ", ".join(cell(m.name) if isinstance(m, tree.Hole) else show(m) for m in each.children) for each in sets
         ]
         return sentences.of_attributes(sides[0], "".join(sides[1:]), float(relation.column(figure).values[row]))
 

@@ -83,7 +83,7 @@ def _has_only_the_gaps_of_its_columns(term: Term) -> bool:
         case Const(value):
             return value == value
         case Apply("+", (Bucket(), Bucket())) | Field() | Bucket() | Compare() | Member() | And() | Not():
-            return all(map(_has_only_the_gaps_of_its_columns, term.children()))
+            return all(map(_has_only_the_gaps_of_its_columns, term.children))
     return False
 
 

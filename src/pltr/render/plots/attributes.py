@@ -43,7 +43,7 @@ def named_in(binder: Binder, node: tree.Node) -> Attributes | None:
 
 
 def of_rule(rule: RankRule) -> Attributes:
-    members = parse(f"[{rule.antecedent}, {rule.consequent}]")[0].children()
+    members = parse(f"[{rule.antecedent}, {rule.consequent}]")[0].children
     return Attributes(f"{rule.sentence[:1].upper()}{rule.sentence[1:]}.", list(map(show, members)), rule.counted)
 
 

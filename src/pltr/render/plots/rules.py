@@ -91,7 +91,7 @@ def _sides(listing: Listing) -> list[tuple[list[str], list[str]]]:
 
 def _items(event: tree.Node) -> list[str]:
     if isinstance(event, tree.Attributes) or (isinstance(event, tree.Logic) and event.operator == "and"):
-        return [item for part in event.children() for item in _items(part)]
+        return [item for part in event.children for item in _items(part)]
     match event:
         case tree.Name(name) | tree.Literal(str(name)):
             return [name]
