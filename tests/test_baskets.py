@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pltr.errors import Error
-from pltr.tables import streams
+from pltr.tables import basket_files, streams
 from pltr.tables.baskets import baskets
 from pltr.tables.column import BOOLEAN
 from pltr.tables.reading import load_report, read_baskets
@@ -91,6 +91,21 @@ def test_random_lines(load, monkeypatch, sep):
     assert as_sets(load("".join(sep.join(line) + sep * rng.randrange(3) + "\n" for line in lines))) == [
         *map(set, lines)
     ]
+
+
+def test_the_kernels_read_lines_as_python_does(load, monkeypatch):
+    def outcome(text, sep, *, by_kernels):
+        monkeypatch.setattr(basket_files, "kernels_are_loaded", lambda: by_kernels)
+        table = load(text, sep=sep)
+        return as_sets(table), table.notes
+
+    cells = ["tea", " jam", "NA", '"NA"', "", '""', '"a,b c"', '"5"" nail"', "x" * 20, "é", '"two\nlines"']
+    for seed in range(100):
+        rng = random.Random(seed)
+        sep, some = rng.choice(", \t"), rng.sample(cells, 5)
+        lines = ["tea", *(sep.join(rng.choices(some, k=rng.randrange(5))) for _ in range(20))]
+        text = "\n".join(lines).replace("\n", rng.choice(["\n", "\r\n"]))
+        assert outcome(text, sep, by_kernels=True) == outcome(text, sep, by_kernels=False), seed
 
 
 def test_one_item_a_row(load):

@@ -1,4 +1,4 @@
-"""Kernels that type the cells of a large delimited file in one pass. They decline whatever is not plainly written."""
+"""Kernels that type the cells of a delimited file in one pass. They decline whatever is not plainly written."""
 
 from typing import Any
 
@@ -19,10 +19,10 @@ _TILE = 512
 
 
 @kernel
-def find_cells(text: Array, size: int, sep: int, width: int, ends: Array) -> int:
-    """Puts into `ends` the place of the mark before the first cell and after each cell, and gives the number of rows.
+def find_cells(text: Array, size: int, sep: int, ends: Array) -> tuple[int, int]:
+    """Puts into `ends` the place of the line feed that starts the text, and of the mark after each cell.
 
-    That is 0 if a row is blank or of another width, or a quote is out of place. The text starts with a line feed.
+    Gives the numbers of cells and of rows, or zeros if a quote is out of place.
     """
     origin, n_ends, n_breaks = np.int64(text.ctypes.data), 0, 0
     inside = Word(0)
@@ -38,7 +38,7 @@ def find_cells(text: Array, size: int, sep: int, width: int, ends: Array) -> int
             before = borders << Word(1) | Word(_is_border(text[max(at - 1, 0)], sep))
             after = borders >> Word(1) | Word(_is_border(text[at + 64], sep)) << Word(63)
             if quotes & ((quoted & ~before) | (~quoted & ~after)):
-                return 0
+                return 0, 0
             marks &= ~quoted
             inside = Word(0) - (quoted >> Word(63))
         n_breaks += popcount(breaks & marks)
@@ -48,15 +48,19 @@ def find_cells(text: Array, size: int, sep: int, width: int, ends: Array) -> int
                 ends[Word(place + k)] = at + lowest_bit(marks | Word(1 << 63))
                 marks &= marks - Word(1)
             place += 8
-    if inside or n_ends - 1 != (n_breaks - 1) * width:
-        return 0
-    for row in range(n_breaks - 1):
-        at, end = ends[row * width] + 1, ends[(row + 1) * width]
+    return (0, 0) if inside else (n_ends - 1, n_breaks - 1)
+
+
+@kernel
+def are_full_rows(text: Array, ends: Array, sep: int, width: int) -> bool:
+    """Whether a row ends after every `width` cells, and none is blank."""
+    for first in range(0, len(ends) - 1, width):
+        at, end = ends[first] + 1, ends[first + width]
         while at < end and (text[at] <= _SPACE or _is_border(text[at], sep)):
             at += 1
         if at == end or text[end] != _BREAK:
-            return 0
-    return n_breaks - 1
+            return False
+    return True
 
 
 @inlined

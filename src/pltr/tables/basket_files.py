@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 
 from pltr.arrays import Ints
 from pltr.errors import Error
+from pltr.kernels import kernels_are_loaded
 from pltr.tables import layout
 from pltr.tables.arrow import levels_of, spelled
 from pltr.tables.baskets import Baskets
@@ -19,7 +19,6 @@ from pltr.tables.buffers import (
     TEXT,
     among,
     encode,
-    from_bytes,
     from_numpy,
     from_texts,
     spread,
@@ -32,10 +31,11 @@ from pltr.tables.options import SEPARATOR_NAMES, Options
 from pltr.tables.relation import Relation
 from pltr.tables.report import listed
 from pltr.tables.spelling import settle_case
-from pltr.tables.streams import in_parallel, text_blocks, without_lines
+from pltr.tables.streams import Block, in_parallel, text_blocks, without_lines
 from pltr.words import counted
 
-_COMMENT = re.compile("# ")
+_WORTH_THE_KERNELS = 1 << 19  # bytes
+_COMMENTS = re.compile(r"(?:# .*\n)*")
 _HEADER = re.compile(r"(?:item|product)(?:\(s\)|s)?[ _]?\d*", re.I)
 
 Piece = tuple[Ints, Ints, pa.Array]  # the number of cells in each line, each cell's code, and the codes' texts
@@ -45,7 +45,7 @@ def read_lines(path: Path, options: Options) -> Baskets:
     blocks = list(without_lines(text_blocks(path, options.encoding), options.skip))
     head = blocks[0].data[: 1 << 16].decode(errors="ignore") if blocks else ""
     declared = layout.SEP_LINE.match(head)
-    comments = len(list(takewhile(_COMMENT.match, head.split("\n")[bool(declared) :]))) if options.skip is None else 0
+    comments = _comment_lines(head, declared.end() if declared else 0) if options.skip is None else 0
     blocks = list(without_lines(blocks, (options.skip or 0) + bool(declared) + comments))
     if not blocks:
         raise Error("the file is empty")
@@ -58,7 +58,12 @@ def read_lines(path: Path, options: Options) -> Baskets:
         cells, lambda cell: blocks[0].data.count(cell.encode()) > first.count(cell.encode()), options
     ):
         blocks = list(without_lines(blocks, blocks[0].line))
-    return _from_pieces(list(in_parallel(lambda b: _split(b.data, sep, options), blocks)), options, notes + header)
+    return _from_pieces(list(in_parallel(lambda b: _split(b, sep, options), blocks)), options, notes + header)
+
+
+def _comment_lines(head: str, start: int) -> int:
+    found = _COMMENTS.match(head, start)
+    return found[0].count("\n") if found else 0
 
 
 def from_rows(rows: Sequence[Sequence[str | None]], options: Options, notes: list[str]) -> Baskets:
@@ -82,16 +87,16 @@ def _find_separator(data: bytes) -> str:
     return best if shares[best] else next((sep for sep in "\t," if sep.encode() in data and b'"' not in data), " ")
 
 
-def _split(data: bytes, sep: str, options: Options) -> Piece:
-    """Each cell is hashed where it lies, with the mark that ends it; only the distinct ones are trimmed."""
-    if b'"' in data:
-        return _from_cells([_quoted_cells(row, options) for _, row in layout.records(data.decode(), sep)])
-    marks = np.frombuffer(data, np.uint8)
-    is_break = marks == ord("\n")
-    bounds = np.flatnonzero(np.concatenate([[True], is_break | (marks == ord(sep))]))
-    sizes = np.diff(np.flatnonzero(is_break.take(bounds[1:] - 1)), prepend=-1)
-    codes, cells = encode(from_bytes(data, bounds))
-    cells = pc.ascii_rtrim(cells, sep + "\n")
+def _split(block: Block, sep: str, options: Options) -> Piece:
+    if options.missing is None and (len(block.raw) >= _WORTH_THE_KERNELS or kernels_are_loaded()):
+        from pltr.tables.scanning import scanned_lines
+
+        if piece := scanned_lines(block.raw, sep):
+            return piece
+    text = block.data.decode()
+    if '"' in text:
+        return _from_cells([_quoted_cells(row, options) for _, row in layout.records(text, sep)])
+    sizes, codes, cells = _from_cells([line.split(sep) for line in text[:-1].split("\n")])
     return sizes, codes, with_gaps(cells, among(cells, options.gap_words))
 
 

@@ -64,7 +64,7 @@ def read_baskets(path: Path, options: Mapping[str, object] = {}, columns: tuple[
 
 
 def _starts_as_saved(path: Path, options: Options) -> bool:
-    first = next(text_blocks(path, options.encoding), None)
+    first = next(text_blocks(path, options.encoding, size=100), None)
     return first is not None and re.match(r"{}[,;\t]{}[,;\t\n]".format(*SAVED_AS).encode(), first.data) is not None
 
 

@@ -98,11 +98,11 @@ def _only_member(archive: zipfile.ZipFile) -> str:
     return names[0]
 
 
-def text_blocks(path: Path, encoding: str) -> Iterator[Block]:
+def text_blocks(path: Path, encoding: str, size: int | None = None) -> Iterator[Block]:
     with opened(path) as stream:
         if codecs.lookup(encoding).name != "utf-8":
             stream = io.BytesIO(_decoded(stream.read(), encoding).encode())
-        line, start = 1, stream.read(BLOCK_SIZE).removeprefix(codecs.BOM_UTF8)
+        line, start = 1, stream.read(size or BLOCK_SIZE).removeprefix(codecs.BOM_UTF8)
         while start:
             data = start + stream.readline()
             if b'"' in data and _count(data, '"') % 2:  # a quoted cell may go on below
@@ -111,7 +111,7 @@ def text_blocks(path: Path, encoding: str) -> Iterator[Block]:
                 data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             if not data.isascii() or b"\0" in data:
                 _decoded(data, "utf-8", line)
-            start = stream.read(BLOCK_SIZE)
+            start = stream.read(size or BLOCK_SIZE)
             yield Block(data if data.endswith(b"\n") else data + b"\n", line, not start)
             line += _count(data, "\n")
 

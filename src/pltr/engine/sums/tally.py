@@ -131,13 +131,12 @@ class Tally:
 
     def _shared(self, steps: Floats, weights: Weights) -> tuple[Ints, bool]:
         """Where to cut some work so that the threads have equal parts, and whether Ctrl-C might come in between."""
-        ends = steps.cumsum()
-        work = ends[-1] * len(weights.rows) * padded(weights.shape[1]) / LANES
+        work = steps.sum() * len(weights.rows) * padded(weights.shape[1]) / LANES
         is_long = work > _LONG
-        parts = 1
-        if work > _WORTH_A_THREAD and self.run.leads:
-            parts = self.run.threads * (2 if is_long else 1)
-        return np.searchsorted(ends - steps / 2, ends[-1] * np.arange(1, parts) / parts), is_long
+        if work <= _WORTH_A_THREAD or not self.run.leads:
+            return np.zeros(0, np.intp), is_long
+        ends, parts = steps.cumsum(), self.run.threads * (2 if is_long else 1)
+        return np.searchsorted(ends, ends[-1] * np.arange(1, parts) / parts, "right"), is_long
 
     def _in_pieces(
         self, count: Callable[[Ints, Weights], Floats], sets: Ints, weights: Weights, steps: Floats
