@@ -70,6 +70,7 @@ class _Extensions:
     def __init__(self, level: Level, catalogue: Catalogue, limits: Limits, counting: Counting) -> None:
         self.level, self.catalogue, self.caps, self.counting = level, catalogue, limits.caps, counting
         self.partners = np.searchsorted(level.parents, level.parents, "right") - np.arange(len(level.sets)) - 1
+        self.widened = np.concatenate([level.sets, level.sets[:, -1:]], axis=1)  # with room for one item more
         self.ends = self.partners.cumsum()
         self.total = int(self.partners.sum())
 
@@ -91,9 +92,12 @@ class _Extensions:
 
     def _frequent(self, left: Ints, right: Ints) -> Level:
         last = self.level.sets[:, -1:]
-        fits = np.flatnonzero(~self.catalogue.clash(last.take(left, axis=0), last.take(right, axis=0)))
-        left = left.take(fits)
-        sets = np.concatenate([self.level.sets.take(left, axis=0), last.take(right.take(fits), axis=0)], axis=1)
+        added = last.take(right, axis=0)
+        if self.catalogue.items:  # two items of baskets never share a column
+            fits = np.flatnonzero(~self.catalogue.clash(last.take(left, axis=0), added))
+            left, added = left.take(fits), added.take(fits, axis=0)
+        sets = self.widened.take(left, axis=0)
+        sets[:, -1:] = added
         if any(sets.shape[1] > cap for _, cap in self.caps):
             for capped, cap in self.caps:
                 within = capped[sets].sum(axis=1) <= cap

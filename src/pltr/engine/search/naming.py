@@ -102,12 +102,12 @@ def event_texts(filling: Filling, catalogue: Catalogue, *, is_attributes: bool) 
     if filling.events.reused:
         is_used = np.zeros(len(filling.events.items), bool)
         is_used[filling.ids] = True
-        items = filling.events.items[is_used]
+        items = filling.events.items.compress(is_used, axis=0)
         codes = (is_used.cumsum(dtype=np.int32) - 1).take(filling.ids)
     else:
         items = filling.items
         firsts, codes = distinct(items)
-        items = items[firsts]
+        items = items.take(firsts, axis=0)
     is_used = np.zeros(catalogue.size + 1, bool)
     is_used[items] = True
     used = np.flatnonzero(is_used[:-1])
@@ -115,7 +115,7 @@ def event_texts(filling: Filling, catalogue: Catalogue, *, is_attributes: bool) 
     places = np.full(catalogue.size + 1, -1, np.int32)
     places[used] = np.arange(len(used))
     items = united(places.take(items))
-    labels = from_texts(map(catalogue.label, used.tolist())).take(from_numpy(items[items >= 0]))
+    labels = from_texts(map(catalogue.label, used.tolist())).take(from_numpy(items.compress(items.ravel() >= 0)))
     events = pa.LargeListArray.from_arrays(from_numpy(np.append(0, sizes_of(items).cumsum())), labels)
     return codes.astype(np.int32, copy=False), pc.binary_join(events, scalar(", " if is_attributes else " and "))
 

@@ -37,7 +37,7 @@ class ShuffledCounter(ItemCounter):
     def count(self, terms: Sequence[Summary], chunk: Chunk) -> list[Any]:
         return [self._counted(term, chunk) for term in terms]
 
-    def _mended(self, term: Summary, chunk: Chunk, summary: Any, lost: Ints) -> Any:
+    def _mended(self, term: Summary, chunk: Chunk, summary: Any, sums: Floats, parts: list[tuple[Floats, int]]) -> Any:
         return summary  # a variance that a shuffle loses in rounding is 0
 
     def _is_tested(self, term: Term) -> bool:
@@ -53,7 +53,7 @@ class ShuffledCounter(ItemCounter):
         """By candidate, shuffle, stratum and lane."""
         sums, channels = self.plain.sums(name, self.candidates), name.channels
         each = np.empty((self.candidates.size, len(self.orders), *channels.shape))
-        each[:] = sums[:, None]
+        n_plain = channels.shape[1]  # the lanes that no shuffle changes
         is_histogram = channels.strata is not None and self._is_tested(channels.strata)
         if is_histogram or self.tested & channels.mask or any(map(self._is_tested, channels.lanes)):
             sets, positions = in_prefix_order(self.planner.sets(name, self.candidates))
@@ -61,7 +61,9 @@ class ShuffledCounter(ItemCounter):
             parts = [tally.weighted_sums(sets, weights) for weights in self._weights_of(name, is_histogram)]
             changed = np.concatenate(parts, axis=2) if is_histogram else parts[0][:, :, 1:]
             changed = changed.reshape(len(sets), channels.shape[0], len(self.orders), -1)
-            each[..., -changed.shape[3] :] = changed.swapaxes(1, 2).take(positions, axis=0)
+            n_plain -= changed.shape[3]
+            each[..., n_plain:] = changed.swapaxes(1, 2).take(positions, axis=0)
+        each[..., :n_plain] = sums[:, None, :, :n_plain]
         return each
 
     def _weights_of(self, name: Sums, is_histogram: bool) -> list[Weights]:

@@ -101,24 +101,26 @@ class ItemCounter(Counter):
         if term.kind == "histogram":
             values = self.planner.values(rows)
             return Histogram(values, sums[:, : len(values), 0])
+        summary: Moments | CoMoments
+        if term.kind in POWER_ORDERS:
+            summary = CoMoments(sums[:, 0])
+        else:
+            [frame] = self.summariser.frames(whole_rows(rows))
+            n, first, second = np.moveaxis(sums if rows.strata else sums[:, 0], -1, 0).copy()
+            summary = Moments.from_sums(n, first, second, frame.origin, frame.unit or 1)
+        return self._mended(term, chunk, summary, sums, parts)
+
+    def _mended(self, term: Summary, chunk: Chunk, summary: Any, sums: Floats, parts: list[tuple[Floats, int]]) -> Any:
+        """Recounts from the rows where a variance was lost in rounding."""
         magnitudes = _signed_sum([(part, abs(n)) for part, n in parts]) if parts else sums
 
         def is_lost(lane: int, squares: int) -> Mask:
             return Moments.is_lost(sums[..., 0], sums[..., lane], sums[..., squares], magnitudes[..., squares])
 
-        summary: Moments | CoMoments
-        if term.kind in POWER_ORDERS:
-            summary = CoMoments(sums[:, 0])
-            lost = is_lost(1, 3) | is_lost(2, 5)  # the lanes are 1, x, y, x², xy, y²
-        else:
-            [frame] = self.summariser.frames(whole_rows(rows))
-            n, first, second = np.moveaxis(sums if rows.strata else sums[:, 0], -1, 0).copy()
-            summary = Moments.from_sums(n, first, second, frame.origin, frame.unit or 1)
-            lost = is_lost(1, 2)
-        return self._mended(term, chunk, summary, np.flatnonzero(lost)) if lost.any() else summary
-
-    def _mended(self, term: Summary, chunk: Chunk, summary: Any, lost: Ints) -> Any:
-        """Recounts from the rows where a variance was lost in rounding."""
+        # The lanes of co-moments are 1, x, y, x², xy, y².
+        lost = np.flatnonzero(is_lost(1, 3) | is_lost(2, 5) if term.kind in POWER_ORDERS else is_lost(1, 2))
+        if not lost.size:
+            return summary
         mended = type(summary)(*(values.copy() for values in summary))
         for values, exact in zip(mended, self._gathered(term, chunk.take(lost)), strict=True):
             values[lost] = exact

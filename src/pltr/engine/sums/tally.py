@@ -76,7 +76,7 @@ class Tally:
             return self._of_facets(sets, weights)
         if weights.only_counts and sets.shape[1] == 1 and sets.max() < len(self.layout.basket_items):
             return self.item_counts(weights)[sets, None].astype(np.float64)
-        return self._in_pieces(self._by_bits, sets, weights, np.full(len(sets), _WORD / 64))
+        return self._in_pieces(self._by_bits, sets, weights, _WORD / 64)
 
     def _total(self, weights: Weights) -> Floats:
         if weights.total is not None:
@@ -129,19 +129,27 @@ class Tally:
             sums[others] = self._in_pieces(count, sets.take(others, axis=0), weights, steps.take(others))
         return sums
 
-    def _shared(self, steps: Floats, weights: Weights) -> tuple[Ints, bool]:
+    def _shared(self, size: int, steps: Floats | float, weights: Weights) -> tuple[Ints, bool]:
         """Where to cut some work so that the threads have equal parts, and whether Ctrl-C might come in between."""
-        work = steps.sum() * len(weights.rows) * padded(weights.shape[1]) / LANES
+        work = (
+            (steps * size if isinstance(steps, float) else steps.sum())
+            * len(weights.rows)
+            * padded(weights.shape[1])
+            / LANES
+        )
         is_long = work > _LONG
         if work <= _WORTH_A_THREAD or not self.run.leads:
             return np.zeros(0, np.intp), is_long
-        ends, parts = steps.cumsum(), self.run.threads * (2 if is_long else 1)
+        parts = self.run.threads * (2 if is_long else 1)
+        if isinstance(steps, float):
+            return size * np.arange(1, parts) // parts, is_long
+        ends = steps.cumsum()
         return np.searchsorted(ends, ends[-1] * np.arange(1, parts) / parts, "right"), is_long
 
     def _in_pieces(
-        self, count: Callable[[Ints, Weights], Floats], sets: Ints, weights: Weights, steps: Floats
+        self, count: Callable[[Ints, Weights], Floats], sets: Ints, weights: Weights, steps: Floats | float
     ) -> Floats:
-        cuts, is_long = self._shared(steps, weights)
+        cuts, is_long = self._shared(len(sets), steps, weights)
         pieces = [piece for piece in np.split(sets, cuts) if len(piece)]
         parts = list(self.run.map(lambda piece: count(piece, weights), pieces, interruptible=is_long))
         self.run.check()
@@ -149,7 +157,7 @@ class Tally:
 
     def _by_cubes(self, sets: Ints, cube_of: Ints, cubes: Ints, cells: Floats, weights: Weights, sums: Floats) -> None:
         starts = starts_of(cells)
-        cuts, is_long = self._shared(np.ones(len(cubes)), weights)
+        cuts, is_long = self._shared(len(cubes), 1.0, weights)
         in_cache = np.flatnonzero(np.diff(starts[:-1] * sums[0].size // _CUBES_IN_CACHE)) + 1
 
         def count(span: tuple[int, int]) -> None:
