@@ -231,3 +231,10 @@ def test_refused_saves(tmp_path, name, cells, words):
     with pytest.raises(Error, match=words):
         write_table(Relation.of({"x": cells}), tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_name_that_comes_late_in_json_lines(tmp_path):
+    path = tmp_path / "t.jsonl"
+    path.write_text('{"a": 1}\n' * 1000 + '{"b": {"c": 2}}\n' + '{"a": 3}\n' * 1000)
+    expected = {"a": [1] * 1000 + [None] + [3] * 1000, "b.c": [None] * 1000 + [2] + [None] * 1000}
+    assert values(read_table(path)) == expected

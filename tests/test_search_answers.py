@@ -291,3 +291,13 @@ def test_every_shuffle_is_as_likely_as_any_other():
     orders = Groups([np.arange(1000)]).shuffled([(1, number, 0) for number in range(2000)])
     tenths = np.bincount((np.arange(1000) // 100 * 10 + orders // 100).ravel()).reshape(10, 10)
     assert stats.chi2_contingency(tenths).pvalue > 0.001
+
+
+def test_confirming_in_rows_that_were_searched_says_so():
+    frame = pd.DataFrame({"g": [0, 1] * 100, "y": np.arange(200) % 2 * 9 + np.arange(200) % 7, "i": range(200)})
+    session = pltr.Session({"R": frame})
+    session.run("let A = R(i < 100)\nlet F = find A(?c)[y] >*mean A(not ?c)[y] with ?c from {g}")
+    assert "saw 30 of its rows" in " ".join(session.evaluate("confirm(F, R(i >= 70))").notes)
+    assert "saw" not in " ".join(session.evaluate("confirm(F, R(i >= 100))").notes)
+    plan = session.evaluate("explain find R(?c)[y] >*mean R(not ?c)[y] using holdout = 30%")
+    assert "on a random 30% of the rows" in str(plan)

@@ -15,6 +15,7 @@ from pltr.plan.terms import Dependence, Known, Pairs, Rows, Summary, Term, Test,
 from pltr.plan.values import Association, AttributeRule, Fourfold, View, described
 from pltr.plan.wording import spoken
 from pltr.results.result import Text
+from pltr.results.sentences import percent
 from pltr.syntax import tree
 from pltr.syntax.printer import show
 from pltr.tables.partitioned import Partitioned
@@ -76,6 +77,7 @@ def _of_search(binder: Binder, node: tree.Find) -> dict[str, Iterable[str]]:
     source = Candidates(branch, Catalogue(branch), Summariser(run))
     judged = [branch.where, *(branch.figures.values() if branch.rule else ())]
     summaries = dict.fromkeys([*source.summaries, *(s for term in judged for s in summaries_in(term) if s.holes)])
+    share = run.settings.holdout
     family = "the product of the events that reach the floor alone" if branch.own_floors else "every candidate"
     kept = ", ".join(search.keep or ["all"]) + (f", then the top {search.top:,}" if search.top else "")
     return {
@@ -89,6 +91,7 @@ def _of_search(binder: Binder, node: tree.Find) -> dict[str, Iterable[str]]:
         "Contexts": [_individual_contexts(branch.association)] if branch.association else [],
         "Correct": [f"{correction} on the guarded p, over {family}"] if branch.corrected else [],
         "Keep": [kept],
+        "Confirm": [f"on a random {percent(share)} of the rows, which the search leaves out"] if share else [],
         "Defaults": ["; ".join(branch.defaults)] if branch.defaults else [],
     }
 

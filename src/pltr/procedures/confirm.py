@@ -4,6 +4,7 @@ from pltr.engine.rows.views import relation_of
 from pltr.plan.binder import Binder
 from pltr.plan.registry import function
 from pltr.plan.values import Value, View
+from pltr.results.table import Answers
 from pltr.syntax import tree
 
 
@@ -20,5 +21,6 @@ def confirm(binder: Binder, arguments: tree.Arguments) -> Value:
     answers = binder.relation(found)
     if binder.host.run.dry:
         return answers
-    confirmed = confirming.confirm(binder, relation_of(answers, binder.host.run), other)
+    searched = answers.result.account.view if isinstance(answers.result, Answers) else None
+    confirmed = confirming.confirm(binder, relation_of(answers, binder.host.run), other, searched)
     return View(confirmed.relation, "the answers", result=confirmed)

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from pltr.tables.sheet import Cells, Sheet
 from pltr.tables.spelling import defused
 from pltr.tables.streams import text_blocks
 
+_ROWS_IN_CACHE = 512
 _FORM = 'each line is one row, such as {"age": 71, "sex": "f"}; a list of such rows is read too'
 
 
@@ -47,11 +48,18 @@ def text_of(value: object, options: Options) -> str:
 
 def read_json(path: Path, options: Options) -> Sheet:
     text = b"".join(block.data for block in text_blocks(path, options.encoding)).decode()
-    rows = [dict(_flattened(row)) if dict in map(type, row.values()) else row for row in _rows(text, options.skip or 0)]
-    names = list(dict.fromkeys(chain.from_iterable(rows)))
-    if not names:
+    columns: dict[str, list[object]] = {}
+    waiting, n_rows = _rows(text, options.skip or 0), 0
+    while rows := list(islice(waiting, _ROWS_IN_CACHE)):
+        if dict in set(map(type, chain.from_iterable(map(dict.values, rows)))):
+            rows = [dict(_flattened(row)) for row in rows]
+        columns |= {name: [None] * n_rows for name in dict.fromkeys(chain.from_iterable(rows)) if name not in columns}
+        for name, values in columns.items():
+            values += map(dict.get, rows, repeat(name))
+        n_rows += len(rows)
+    if not columns:
         raise Error("the file is empty", _FORM)
-    return Sheet(names, [cells_of([row.get(name) for row in rows], options) for name in names])
+    return Sheet(list(columns), [cells_of(values, options) for values in columns.values()])
 
 
 def _rows(text: str, skip: int) -> Iterator[dict[str, object]]:

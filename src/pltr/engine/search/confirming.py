@@ -18,7 +18,7 @@ from pltr.plan.binder import Binder
 from pltr.plan.branches import Search
 from pltr.plan.claims import holds_a_test
 from pltr.plan.search import plan_search
-from pltr.plan.terms import ALWAYS
+from pltr.plan.terms import ALWAYS, conjoin, count
 from pltr.plan.values import View
 from pltr.results import sentences
 from pltr.results.table import Answers
@@ -49,7 +49,7 @@ def find_and_confirm(binder: Binder, summariser: Summariser, node: tree.Find) ->
     return _confirmed(binder.but(redirect=partial(half, True)), found.relation, remark).of_holdout(share)
 
 
-def confirm(binder: Binder, answers: Relation, other: tree.Node) -> Answers:
+def confirm(binder: Binder, answers: Relation, other: tree.Node, searched: View | None) -> Answers:
     view = binder.relation(other)
     written = binder.spelled(other, alone=True)
     names: set[str] = set()
@@ -66,6 +66,9 @@ def confirm(binder: Binder, answers: Relation, other: tree.Node) -> Answers:
         return written if is_table else node.map_children(renamed)
 
     remark = f"Only those confirmed in {show(other)} are listed."
+    if searched and searched.table is view.table:
+        shared = int(binder.host.number(count(view.table, conjoin(searched.condition, view.condition))))
+        remark += f" The search saw {shared:,} of its rows, so this is no independent test." * (shared > 0)
     return _confirmed(binder.but(redirect=redirect), answers, remark, renamed)
 
 

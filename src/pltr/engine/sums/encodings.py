@@ -50,6 +50,7 @@ class FacetCodes:
         cells = weights.zeros(starts[-1])
         added = weights.flat, weights.step, weights.strata
         fill_cubes(self.matrix, self.levels, cubes, starts, rows, *added, cells, self.run.stop)
+        self.run.check()  # a stop leaves them half filled
         return cells
 
     def facets_and_shares(self) -> tuple[Ints, Floats]:

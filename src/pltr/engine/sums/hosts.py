@@ -46,7 +46,6 @@ class Hosts:
             if cells is None:
                 runs = np.array_split(weights.rows, n_runs)
                 cells = reduce(np.add, self.run.map(lambda rows: self.codes.cubes(some, own, weights, rows), runs))
-                self.run.check()  # a stop leaves them half filled
                 if self.is_whole:
                     weights.cubes.keep(some, own, cells)
             fill_margins(levels, some, own, cells, cubes, host_of - span[0], starts, filled)

@@ -14,7 +14,7 @@ from pltr.engine.sums.names import Sums
 from pltr.errors import Error
 from pltr.plan.branches import Branch
 from pltr.plan.claims import sides_of, tests_of
-from pltr.plan.terms import Event, Not, Rows, Sides, Test, conjoin, filled, true_holes
+from pltr.plan.terms import Event, Not, Rows, Sides, Term, Test, conjoin, filled, true_holes
 from pltr.plan.values import AttributeRule, Fourfold
 
 _EFFECT_TOLERANCE = 1e-9  # the same rows, summed in another order
@@ -62,15 +62,25 @@ def _beats_its_generalisations(branch: Branch, holes: list[str], judge: Judge) -
             for drops in _batches(used, dropped, slots.shape[1], len(rows)):
                 judge.counter.run.check()
                 each = np.repeat(rows, len(drops))
-                parts = np.hsplit(slots[each] | np.tile(drops, (len(rows), 1)), borders)
-                general = chunk.take(each).but({n: Filling.of(united(m)) for n, m in zip(holes, parts, strict=True)})
-                beaten = confidence[each] <= Judge(judge.counter, general).number(term) * (1 + TOLERANCE)
+                general = slots.take(each, axis=0) | np.tile(drops, (len(rows), 1))
+                parts = dict(zip(holes, np.hsplit(general, borders), strict=True))
+                beaten = confidence[each] <= _confidences(term, judge, each, parts) * (1 + TOLERANCE)
                 keeps[each[beaten]] = False
                 if not (rows := rows[keeps[rows]]).size:
                     break
             if not rows.size:
                 break
     return keeps
+
+
+def _confidences(term: Term, judge: Judge, rows: Ints, events: dict[str, Ints]) -> Floats:
+    """Of these candidates with other events in some holes. Many rules have a generalisation in common."""
+    events = {name: united(items) for name, items in events.items()}
+    others = (filling.take(rows).items for name, filling in judge.chunk.fillings.items() if name not in events)
+    firsts, numbers = distinct(np.hstack([*events.values(), *others]))
+    fillings = {name: Filling.of(items.take(firsts, axis=0)) for name, items in events.items()}
+    general = Judge(judge.counter, judge.chunk.take(rows.take(firsts)).but(fillings))
+    return general.full(general.number(term)).take(numbers)
 
 
 def _batches(used: list[int], dropped: int, width: int, rows: int) -> Iterator[Ints]:
