@@ -340,3 +340,25 @@ def test_files_do_not_import_pandas(tmp_path):
         reading.read_baskets(folder / "t.csv")
         sys.exit("pandas" in sys.modules)"""
     subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
+
+
+def test_the_sign_that_most_rows_carry_is_that_of_the_column(load):
+    assert '"5%"' in load("x\n0.25\n0.5\n3\n5%\n").type("x").doubt.message
+    assert values(load("x\n0.25\n0.5\n3\n5%\n", numbers="x")) == {"x": [0.25, 0.5, 3, None]}
+    assert values(load("x\n1\n2\n5%\n5%\n5%\n", numbers="x")) == {"x": [None, None, 0.05, 0.05, 0.05]}
+    assert values(load("x\n€1\n$2\n$3\n4\n", numbers="x")) == {"x": [None, 2, 3, 4]}
+
+
+@pytest.mark.parametrize("stray", ['5" nail', '5"', 'a "b" 5" c'])
+@pytest.mark.parametrize("note", ["some\ntext", '\n"quoted"\n', "a,\n,"])
+def test_a_stray_quote_does_not_cut_later_cells_in_two(load, monkeypatch, stray, note):
+    monkeypatch.setattr(streams, "BLOCK_SIZE", 101)
+    quoted = note.replace('"', '""')
+    table = load(f"i,t\n0,{stray}\n" + f'1,"{quoted}"\n' * 200)
+    assert values(table)["t"] == [stray] + [note.strip()] * 200
+
+
+def test_a_byte_order_mark_of_utf16_gives_the_hint(load):
+    with pytest.raises(Error) as caught:
+        load(CLEAN.encode("utf-16"))
+    assert caught.value.hint == 'load it using encoding = "utf-16"'

@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import math
+import zipfile
 from datetime import date, datetime
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyreadstat
 import pytest
+import xlsxwriter
 
 from pltr.errors import Error
 from pltr.tables.column import Kind
@@ -238,3 +240,53 @@ def test_a_name_that_comes_late_in_json_lines(tmp_path):
     path.write_text('{"a": 1}\n' * 1000 + '{"b": {"c": 2}}\n' + '{"a": 3}\n' * 1000)
     expected = {"a": [1] * 1000 + [None] + [3] * 1000, "b.c": [None] * 1000 + [2] + [None] * 1000}
     assert values(read_table(path)) == expected
+
+
+def test_an_open_document_sheet(tmp_path):
+    def row(*cells):
+        return "<table:table-row>" + "".join(f"<table:table-cell {cell}/>" for cell in cells) + "</table:table-row>"
+
+    def typed(kind, name):
+        return lambda value: f'office:value-type="{kind}" office:{name}="{value}"'
+
+    text, number, span = typed("string", "string-value"), typed("float", "value"), typed("time", "time-value")
+    rows = row(text("x"), text("took")) + row(number(1.5), span("PT01H30M00S")) + row(number(2), span("PT36H00M01S"))
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table")
+    )
+    body = f'<office:body><office:spreadsheet><table:table table:name="S">{rows}</table:table></office:spreadsheet>'
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", "<manifest/>")
+        file.writestr(
+            "content.xml", f"<office:document-content {spaces}>{body}</office:body></office:document-content>"
+        )
+    assert values(read_table(tmp_path / "t.ods")) == {"x": [1.5, 2], "took": [5400, 129601]}
+
+
+def test_hidden_sheets_charts_and_durations(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as workbook:
+        hidden, chart = workbook.add_worksheet("lists"), workbook.add_chart({"type": "bar"})
+        hidden.write_column(0, 0, ["code", 1])
+        chart.add_series({"values": "=lists!A2:A2"})
+        workbook.add_chartsheet("chart").set_chart(chart)
+        shown = workbook.add_worksheet("data")
+        shown.write_column(0, 0, ["took", 0.5, 1.25], workbook.add_format({"num_format": "[h]:mm:ss"}))
+        shown.activate()
+        hidden.hide()
+    table = read_table(tmp_path / "t.xlsx")
+    assert values(table) == {"took": [43200, 108000]} and "in took: durations are seconds" in table.notes
+    assert values(read_table(tmp_path / "t.xlsx", {"sheet": "lists"})) == {"code": [1]}
+    with pytest.raises(Error, match="has no cells"):
+        read_table(tmp_path / "t.xlsx", {"sheet": "chart"})
+
+
+@pytest.mark.parametrize(
+    ("name", "writer", "format"),
+    [("t.sav", "sav", "TIME8"), ("t.zsav", "sav", "DTIME11"), ("t.por", "por", "TIME8"), ("t.xpt", "xport", "TIME8.")],
+)
+def test_times_of_more_than_a_day_keep_their_length(tmp_path, name, writer, format):
+    frame = pd.DataFrame({"TOOK": [3600.0, 90000, -60], "X": [1.0, 2, 3]})
+    compress = {"compress": True} if name == "t.zsav" else {}
+    getattr(pyreadstat, f"write_{writer}")(frame, tmp_path / name, variable_format={"TOOK": format}, **compress)
+    assert values(read_table(tmp_path / name, {"encoding": "latin-1"})) == frame.to_dict("list")

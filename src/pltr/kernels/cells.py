@@ -12,6 +12,7 @@ from pltr.kernels.text import byte_at, fused, places_of, put_word, word_at
 ODD = np.inf  # stands for a cell that is neither a plain number nor a gap
 _QUOTE, _BREAK, _RETURN, _SPACE, _MINUS, _POINT, _ZERO = b'"\n\r -.0'
 _NA = Word(int.from_bytes(b"NA", "little"))
+_NO_BREAK_SPACE = tuple("\xa0".encode())
 _EACH_BYTE = 0x0101010101010101
 _GOLDEN = Word(0x9E3779B97F4A7C15)
 _LONGEST_NUMBER = 24  # bytes; it has at most 22 decimals, and so an exact power of ten
@@ -56,7 +57,7 @@ def are_full_rows(text: Array, ends: Array, sep: int, width: int) -> bool:
     """Whether a row ends after every `width` cells, and none is blank."""
     for first in range(0, len(ends) - 1, width):
         at, end = ends[first] + 1, ends[first + width]
-        while at < end and (text[at] <= _SPACE or _is_border(text[at], sep)):
+        while at < end and (text[at] <= _SPACE or _is_border(text[at], sep) or text[at] in _NO_BREAK_SPACE):
             at += 1
         if at == end or text[end] != _BREAK:
             return False

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping
+from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,18 +20,25 @@ from pltr.tables.streams import extension, opened
 from pltr.words import quote
 
 _OWN_SHEET = "pltr"  # a sheet has no quotes, so it is by this name that a saved "NA" is known to be a word
+_ODS_DURATION = re.compile(r"(-)?PT(\d+)H(\d\d)M(\d\d(?:\.\d+)?)S")
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767
 
 
 def read_rows(path: Path, options: Options) -> tuple[list[list[Any]], list[str]]:
     """A sheet's rows after the skipped ones, with "" for an empty cell and None for NA; and the notes."""
-    from python_calamine import CalamineWorkbook
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
-    merges = extension(path) != ".ods"
-    with opened(path) as stream, CalamineWorkbook.from_filelike(stream) as workbook:
-        names = workbook.sheet_names
-        for name in names if options.sheet is None else [_chosen_sheet(options.sheet, names)]:
-            rows = _rows(workbook.get_sheet_by_name(name, load_merged_cells=merges))[options.skip or 0 :]
+    merges = extension(path) != ".ods"  # the library cannot tell them there
+    with opened(path) as stream, _workbook(path, stream) as workbook:
+        sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        names = [sheet.name for sheet in sheets]
+        hidden_last = [sheet.name for sheet in sorted(sheets, key=lambda s: s.visible != SheetVisibleEnum.Visible)]
+        for name in hidden_last if options.sheet is None else [_chosen_sheet(options.sheet, workbook.sheet_names)]:
+            if name not in names:
+                raise Error(
+                    f"the sheet {quote(name)} has no cells", f"those that do: {listed(list(map(quote, names)))}"
+                )
+            rows = _rows(workbook.get_sheet_by_name(name, load_merged_cells=merges), merges)[options.skip or 0 :]
             if not all(map(_is_empty, rows)):
                 break
         else:
@@ -41,10 +49,23 @@ def read_rows(path: Path, options: Options) -> tuple[list[list[Any]], list[str]]
     return rows, [f"read the sheet {quote(name)}; sheet = ... picks another: {listed(others)}"] if others else []
 
 
-def _rows(sheet: Any) -> list[list[Any]]:
+def _workbook(path: Path, stream: IO[bytes]) -> Any:
+    from python_calamine import CalamineError, CalamineWorkbook, PasswordError
+
+    try:
+        return CalamineWorkbook.from_filelike(stream)
+    except CalamineError:
+        try:
+            CalamineWorkbook.from_path(path).close()  # only this way does the library tell why
+        except PasswordError:
+            raise Error("it is protected by a password", "save a copy without one") from None
+        raise
+
+
+def _rows(sheet: Any, merges: bool) -> list[list[Any]]:
     """A cell that is merged down several rows holds its value in each."""
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
         for row in rows[top + 1 : bottom + 1] if left == right and rows and left < len(rows[0]) else ():
             row[left] = rows[top][left]
     return rows
@@ -72,8 +93,30 @@ def read_workbook(path: Path, options: Options) -> Sheet:
     has_header = options.header is not False
     header = first[top] if has_header else [""] * len(first[top])
     body = [row for row in rows[top + has_header :] if not _is_empty(row)]
-    cells = [cells_of([None if row[i] == "" else row[i] for row in body], options) for i in range(len(header))]
-    return Sheet(header, cells, notes + layout.skipped_note(first[:top]))
+    notes, cells = notes + layout.skipped_note(first[:top]), []
+    for position, name in enumerate(header):
+        values = [None if row[position] == "" else row[position] for row in body]
+        if seconds := _as_seconds(values):
+            notes.append(f"in {name}: durations are seconds")
+        cells.append(cells_of(seconds or values, options))
+    return Sheet(header, cells, notes)
+
+
+def _as_seconds(values: list[Any]) -> list[Any] | None:
+    """If some are durations. Those under a day may come as times, and the longer ones of an .ods file as text."""
+
+    def seconds(value: Any) -> Any:
+        if isinstance(value, str) and (found := _ODS_DURATION.fullmatch(value)):
+            return (-1 if found[1] else 1) * (3600 * int(found[2]) + 60 * int(found[3]) + float(found[4]))
+        if isinstance(value, time):
+            value = datetime.combine(datetime.min, value) - datetime.min
+        return value.total_seconds() if isinstance(value, timedelta) else value
+
+    distinct = set(values)
+    has_durations = any(
+        isinstance(v, timedelta) or (isinstance(v, str) and _ODS_DURATION.fullmatch(v)) for v in distinct
+    )
+    return list(map(seconds, values)) if has_durations else None
 
 
 class _Exact(float):

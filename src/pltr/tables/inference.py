@@ -99,7 +99,7 @@ class TextColumn:
 
     def _as_numbers(self, numerals: Numerals, file_mark: str | None, points_in_doubt: bool) -> Column:
         mark = self.options.decimal or numerals.evident_mark or file_mark
-        values, symbol = numerals.read(mark or ".")
+        values, symbol = numerals.read(mark or ".", lambda: self._counts)
         valid = ~np.isnan(values)
         if self.name not in self.options.numbers:
             if (strays := self._filled & ~valid).any():

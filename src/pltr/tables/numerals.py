@@ -1,12 +1,13 @@
 """Numbers as people write them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pltr.arrays import Floats, Mask
+from pltr.arrays import Floats, Ints, Mask
 from pltr.tables.buffers import TEXT, encode, from_numpy, holds_bytes, matches, scalar, to_bytes, to_numpy, with_gaps
 
 EXACT_UP_TO = 2.0**53
@@ -70,15 +71,17 @@ class Numerals:
         found = np.flatnonzero(matches(self.texts, pattern) & where)
         return self.texts[int(found[0])].as_py() if len(found) else None
 
-    def read(self, decimal: str) -> tuple[Floats, str]:
-        """Their values, NaN for the rest, and the sign of a currency or of percent that they carry."""
+    def read(self, decimal: str, counts: Callable[[], Ints]) -> tuple[Floats, str]:
+        """Their values, NaN for the rest, and the sign of a currency or of percent that most of their rows carry."""
         valid = self.valid[decimal]
         texts, symbol = with_gaps(self.texts, ~valid), ""
         if matches(texts, _SYMBOL).any():
             codes, symbols = encode(pc.replace_substring_regex(texts, f"[^{_SYMBOL[1:]}", ""))
-            symbol = next(filter(None, symbols.to_pylist()))
-            alike = [each == symbol or (not each and symbol != "%") for each in symbols.to_pylist()]
-            texts = with_gaps(texts, ~np.array(alike)[codes])
+            rows = np.bincount(codes[valid], counts()[valid], len(symbols))
+            signs = np.array(symbols.to_pylist(), object)
+            alike = {sign: (signs == sign) | ((signs == "") & (sign != "%")) for sign in sorted(signs, reverse=True)}
+            symbol = max(alike, key=lambda sign: rows[alike[sign]].sum())
+            texts = with_gaps(texts, ~alike[symbol][codes])
         thousands = "," if decimal == "." else "."
         texts = pc.replace_substring_regex(texts, f"{_SYMBOL}|{_SPACE}|['’{thousands}]", "")
         texts = pc.replace_substring(pc.replace_substring(texts, ",", "."), "−", "-")

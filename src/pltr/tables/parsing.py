@@ -155,7 +155,8 @@ def _ragged_error(line: int, row: list[str], shape: Shape) -> Error:
     sep = SEPARATOR_NAMES.get(shape.sep, quote(shape.sep))
     message = f"line {line} has {counted(len(row), 'cell')}, but the header has {len(shape.header)}"
     hint = 'load it using ragged = "drop" to leave such rows out, or ragged = "keep" to fill or cut them'
-    hint = f"if each line is a basket, load it as baskets; else {hint}"
+    if line < shape.first_line + layout.SAMPLE_ROWS:
+        hint = f"if each line is a basket, load it as baskets; else {hint}"
     return Error(message, f"{hint}; the separator is taken to be {sep}, and sep and skip move the table")
 
 
@@ -175,5 +176,5 @@ def _empty_rows(cells: list[pa.Array]) -> Mask:
 
 
 def _is_blank(array: pa.Array, *, nulls_too: bool) -> Mask:
-    blank: Mask = to_numpy(pc.binary_length(pc.ascii_trim_whitespace(array)), 0 if nulls_too else 1) == 0
+    blank: Mask = to_numpy(pc.binary_length(pc.utf8_trim_whitespace(array)), 0 if nulls_too else 1) == 0
     return blank

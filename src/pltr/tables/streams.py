@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -26,6 +27,8 @@ U = TypeVar("U")
 
 BLOCK_SIZE = 1 << 21
 _MOST_LINES_IN_A_CELL = 50_000
+_LOOKED_BACK = 1 << 14  # bytes
+_OPENS_NO_CELL = re.compile(rb'"(?<!"")(?:"")*+[\w\x80-\xff]')  # backwards: an odd run of quotes after a letter
 FORMATS = {
     "text": (".csv", ".tsv", ".tab", ".txt", ".dat", ".basket"),
     "Parquet": (".parquet", ".pq"),
@@ -105,7 +108,7 @@ def text_blocks(path: Path, encoding: str, size: int | None = None) -> Iterator[
         line, start = 1, stream.read(size or BLOCK_SIZE).removeprefix(codecs.BOM_UTF8)
         while start:
             data = start + stream.readline()
-            if b'"' in data and _count(data, '"') % 2:  # a quoted cell may go on below
+            if _ends_in_quotes(data, starts_in_quotes=False):
                 data += b"".join(_to_closing_quote(stream))
             if b"\r" in data and _has_lone_return(data):
                 data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -125,7 +128,7 @@ def _decoded(data: bytes, encoding: str, first_line: int = 1) -> str:
     except UnicodeDecodeError as error:
         before = data[: error.start].decode(encoding, "replace")
     line = first_line + before.count("\n")
-    raise undecodable(f"line {line}", encoding)
+    raise undecodable(f"line {line}", encoding, is_marked_utf16=data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
 def without_lines(blocks: Iterable[Block], count: int | None) -> Iterator[Block]:
@@ -139,8 +142,18 @@ def without_lines(blocks: Iterable[Block], count: int | None) -> Iterator[Block]
 def _to_closing_quote(stream: IO[bytes]) -> Iterator[bytes]:
     for line in islice(stream, _MOST_LINES_IN_A_CELL):
         yield line
-        if line.count(b'"') % 2:
+        if not _ends_in_quotes(line, starts_in_quotes=True):
             return
+
+
+def _ends_in_quotes(data: bytes, *, starts_in_quotes: bool) -> bool:
+    """Quotes are counted from the last that cannot open a cell, so that one as in 5" nail does not upset the count."""
+    last = data.rfind(b'"')
+    if last < 0:
+        return starts_in_quotes
+    if found := _OPENS_NO_CELL.search(data[max(last - _LOOKED_BACK, 0) : last + 1][::-1]):
+        return data.count(b'"', last + 1 - found.start(), last + 1) % 2 == 1
+    return (_count(data, '"') + starts_in_quotes) % 2 == 1
 
 
 def _has_lone_return(data: bytes) -> bool:
@@ -153,9 +166,11 @@ def _count(data: bytes, mark: str) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(mark)))
 
 
-def undecodable(place: str, encoding: str) -> Error:
+def undecodable(place: str, encoding: str, *, is_marked_utf16: bool = False) -> Error:
     hint = 'name the file\'s encoding, as in: using encoding = "cp1252" (or "cp1250", "utf-16", ...)'
-    return Error(f"{place} is not {encoding.upper()} text", hint)
+    return Error(
+        f"{place} is not {encoding.upper()} text", 'load it using encoding = "utf-16"' if is_marked_utf16 else hint
+    )
 
 
 def in_parallel(job: Callable[[T], U], inputs: Iterable[T]) -> Iterator[U]:

@@ -1,10 +1,12 @@
 """Files that know their columns' types: Parquet, Arrow, Stata, SPSS and SAS."""
 
+import codecs
 import datetime
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -66,10 +68,16 @@ def read_labelled(path: Path, options: Options) -> Relation:
         raise Error("Stata, SPSS and SAS files need pyreadstat", 'pip install "pltr[stat-files]"') from None
 
     kind = {".zsav": "sav", ".xpt": "xport"}.get(extension(path), extension(path)[1:])
-    encoding = {} if options.encoding == Options.encoding else {"encoding": options.encoding}
+    read = partial(getattr(pyreadstat, f"read_{kind}"), output_format="dict")
+    if options.encoding != Options.encoding and kind != "por":  # a portable file names its own characters
+        read = partial(read, encoding=codecs.lookup(options.encoding).name.removesuffix("-sig"))
     with _unpacked(path) as plain:
-        data, about = getattr(pyreadstat, f"read_{kind}")(str(plain), output_format="dict", **encoding)
-    columns, notes = {}, []
+        data, about = read(str(plain))
+        # The library would give 25 hours as one o'clock. Stata has no durations, only times of day.
+        timed = [name for name, values in data.items() if kind != "dta" and isinstance(_first(values), datetime.time)]
+        if timed:
+            data |= read(str(plain), usecols=timed, disable_datetime_conversion=True)[0]
+    columns, notes = {}, [f"in {listed(timed)}: times are seconds"] if timed else []
     for name, values in data.items():
         labels = about.variable_value_labels.get(name, {})
         present = {value for value in values if value is not None and value == value and value != ""}
@@ -92,9 +100,13 @@ def _labelled(values: Sequence[Any], present: set[Any], labels: Mapping[Any, str
     return category(spread(merged, codes), levels, ordered=ordered)
 
 
+def _first(values: Sequence[Any]) -> Any:
+    return next((value for value in values if value is not None and value == value), None)
+
+
 def _unlabelled(values: Sequence[Any]) -> Column:
     known = [value if value == value and value != "" else None for value in values]
-    example = next((value for value in known if value is not None), None)
+    example = _first(known)
     if isinstance(example, datetime.date):
         return Column(DATE, np.array(known, "datetime64[us]"))
     if isinstance(example, str | datetime.time):
