@@ -42,7 +42,6 @@ TINY_CHUNKS = {
     "_ROWS_A_HOST_CELL": 1,
     "_ROWS_A_HOSTED_CUBE": 1,
     "_HOST_IN_CACHE": 300,
-    "_ROWS_A_SLICED_SET": 0,
 }
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import brute_force as brute
 import numpy as np
+import pandas as pd
 import plain_statistics as plain
 import pytest
 from brute_force import Candidate, at_least, braces, pick, seeds
@@ -174,3 +175,18 @@ def test_a_search_for_groups_equals_brute_force(shape, seed):
     brute.assert_round_trip(session, found, ("n_left", "left", "right", "effect", "low", "high", "truth", "p"))
     reordered = session.evaluate(f"{query} using threads = 1", R=contrast.frame.sample(frac=1, random_state=seed))
     assert brute.keys_of(reordered, holes) == brute.keys_of(found, holes)
+
+
+@pytest.mark.parametrize(("n_columns", "n_levels"), [(3, 4), (9, 6), (40, 60)])
+def test_a_tall_table_gives_the_means_of_pandas_whatever_the_threads(n_columns, n_levels):
+    rng = np.random.default_rng(n_columns)
+    codes = np.minimum(rng.geometric(0.3, (140_000, n_columns)), n_levels)
+    frame = pd.DataFrame({f"c{i}": pd.Categorical(column) for i, column in enumerate(codes.T)})
+    frame["y"] = rng.normal(size=len(frame))
+    query = 'find R(?c)[y] >*mean R(not ?c)[y] where n_left >= 200 keep all using correction = "none", alpha = 0.5'
+    one, two = (pltr.evaluate(f"{query}, threads = {threads}", R=frame).to_pandas() for threads in (1, 2))
+    pd.testing.assert_frame_equal(one, two, check_exact=True)
+    for answer in one.sample(10, random_state=0).itertuples():
+        items = (item.replace('"', "").split(" = ") for item in answer.c.split(" and "))
+        rows = np.logical_and.reduce([frame[name] == int(value) for name, value in items])
+        assert (answer.left, answer.right) == pytest.approx((frame.y[rows].mean(), frame.y[~rows].mean()))

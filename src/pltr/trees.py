@@ -26,7 +26,7 @@ class Tree:
     """A frozen dataclass whose fields may hold other trees, alone or in tuples."""
 
     @remembered
-    def children(self) -> list[Any]:
+    def children(self) -> tuple[Any, ...]:
         found = []
         for name in compared_fields(type(self)):
             value = getattr(self, name)
@@ -34,7 +34,7 @@ class Tree:
                 found.append(value)
             elif isinstance(value, tuple):
                 found += [part for part in value if isinstance(part, Tree)]
-        return found
+        return tuple(found)
 
     def walk(self) -> Iterator[Any]:
         """This node and all below it, in reading order."""

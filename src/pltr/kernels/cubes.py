@@ -80,27 +80,30 @@ def choose_hosts(levels: Ints, cubes: Ints, order: Ints, room: int) -> tuple[Int
             is_held[facet] = facet == len(levels)  # the padding
         for facet in cubes[seed]:
             is_held[facet] = True
-        best = 0
-        while best >= 0:
+        while True:
             size, depth = 1, 0
             for facet in range(len(levels)):
                 gains[facet] = 0
                 if is_held[facet]:
                     hosts[n_hosts, depth], size, depth = facet, size * (levels[facet] + 1), depth + 1
             for c in range(len(cubes)):
+                if host_of[c] >= 0:
+                    continue
                 n_lacking = lacking = 0
-                for d in range(cubes.shape[1] if host_of[c] < 0 else 0):
+                for d in range(cubes.shape[1]):
                     if not is_held[cubes[c, d]]:
                         n_lacking, lacking = n_lacking + 1, cubes[c, d]
                 if n_lacking == 1:
                     gains[lacking] += 1
-                elif n_lacking == 0 and host_of[c] < 0:
+                elif n_lacking == 0:
                     host_of[c] = n_hosts
             best, most = -1, 0.0
             for facet in range(len(levels)):
                 gain = gains[facet] / np.log(levels[facet] + 2.0)
                 if gain > most and size * (levels[facet] + 1) <= room and depth < _MAX_HOST_FACETS:
                     best, most = facet, gain
+            if best < 0:
+                break
             is_held[best] = True
         n_hosts += 1
     return hosts[:n_hosts], host_of

@@ -95,9 +95,9 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     told = False
 
     def on_start(self, _event: Any) -> None:
-        for listener in [] if self.told else listeners[-1:]:
+        if listeners and not self.told:
             self.told = True
-            listener.note("Compiling the kernels that this kind of work needs; it takes a few seconds, once.")
+            listeners[-1].note("Compiling the kernels that this kind of work needs; it takes a few seconds, once.")
 
     def on_end(self, _event: Any) -> None:
         pass

@@ -29,7 +29,8 @@ from pltr.tables.baskets import Baskets
 from pltr.tables.relation import Relation
 
 _SHUFFLES_AT_ONCE = 15  # with the count, their lanes fill whole vectors
-_MAX_WEIGHTS = 1 << 26
+_MAX_WEIGHTS = 1 << 24  # numbers, for each thread
+_CORRELATION_LANES = 5 + 14  # with those of its guard
 _ROUNDING = 1e-9
 _LEAST_P = 1e-300
 _USE_HOLM = 'use correction = "holm"'
@@ -81,7 +82,8 @@ class Shuffles:
         if any(side.table is not tests[0].sides.left.table for test in tests for side in sides_of(test)):
             raise Error("permutations need all the tests to be on one table", _USE_HOLM)
         family = list(_family(source))
-        step = max(1, min(_SHUFFLES_AT_ONCE, _MAX_WEIGHTS // (4 * len(tests[0].sides.left.table) + 1)))
+        lanes = _CORRELATION_LANES if any(summary.kind == "co_moments" for summary in source.summaries) else 2
+        step = max(1, min(_SHUFFLES_AT_ONCE, _MAX_WEIGHTS // (lanes * len(tests[0].sides.left.table) + 1)))
         groups = _exchangeable(source.branch)
         size = max(1, min(source.chunk_size, 2 * CHUNK_SIZE) // step)
         pieces = [piece for chunk in family for piece in chunk.pieces(size)]

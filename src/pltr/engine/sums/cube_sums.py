@@ -1,12 +1,10 @@
 """Sums of item sets, read off the cubes of their facets: cubes that are kept, share a host, or stand alone."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.chunks import distinct
-from pltr.engine.sums.cubes import MAX_KEPT, cells_of, starts_of
+from pltr.engine.sums.cubes import MAX_KEPT, cells_of, spans_of, starts_of
 from pltr.engine.sums.encodings import FacetCodes
 from pltr.engine.sums.hosts import Hosts
 from pltr.engine.sums.sharing import shares_of
@@ -14,7 +12,6 @@ from pltr.engine.sums.weights import Weights
 from pltr.kernels.cubes import read_cubes
 
 _MAX_CUBE = 1 << 21  # numbers
-_CUBES_IN_CACHE = 1 << 16  # numbers
 _ROWS_A_HOSTED_CUBE = 100  # with fewer, choosing the hosts takes too long
 _CELL_STEPS = 2
 _LEAST_SHARE = 0.15  # of a cube in its host's pass
@@ -64,7 +61,6 @@ class CubeSums:
         weights, cubes, numbers = self.weights, self._cubes[is_chosen], self._numbered(is_chosen)
         starts = starts_of(self._cells[is_chosen])
         cuts, is_long = shares_of(len(cubes), 1.0, weights, self.run)
-        in_cache = np.flatnonzero(np.diff(starts[:-1] * weights.cell_size // _CUBES_IN_CACHE)) + 1
 
         def count(span: tuple[int, int]) -> None:
             first, end = span
@@ -73,8 +69,7 @@ class CubeSums:
             self._offer(cubes[first:end], own, filled, is_first=first == 0)
             self._read(numbers, first, own, filled, sums)
 
-        spans = pairwise(sorted({0, *cuts.tolist(), *in_cache.tolist(), len(cubes)}))
-        list(self.run.map(count, spans, interruptible=is_long))
+        list(self.run.map(count, spans_of(starts, weights.cell_size, cuts), interruptible=is_long))
 
     def _numbered(self, is_chosen: Mask) -> Ints:
         """For each set, its cube's place among those chosen, or -1."""

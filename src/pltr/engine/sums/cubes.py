@@ -1,11 +1,13 @@
 """Cubes: full tables of a few facets, each given as a row of facets, padded with -1."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
 from pltr.arrays import Floats, Ints
 
+_CUBES_IN_CACHE = 1 << 16  # numbers
 MAX_KEPT = 1 << 23  # numbers
 _ROWS_A_CELL = 32  # a cube with fewer is hardly quicker to read than to fill
 
@@ -20,6 +22,12 @@ def starts_of(cells: Floats) -> Ints:
     return np.append(0, cells.astype(np.int64).cumsum())
 
 
+def spans_of(starts: Ints, cell_size: int, cuts: Ints) -> Iterator[tuple[int, int]]:
+    """Runs of cubes that stay in the cache together, and end at the cuts too."""
+    in_cache = np.flatnonzero(np.diff(starts[:-1] * cell_size // _CUBES_IN_CACHE)) + 1
+    return pairwise(sorted({0, *cuts.tolist(), *in_cache.tolist(), len(starts) - 1}))
+
+
 class KeptCubes:
     """The sets that are known, or lack one item, are read off the same cubes."""
 
@@ -32,11 +40,8 @@ class KeptCubes:
 
     def offer(self, cubes: Ints, starts: Ints, cells: Floats, rows: int) -> None:
         if len(cells) * _ROWS_A_CELL <= rows * len(cubes) and self._size + cells.size <= MAX_KEPT:
-            self.keep(cubes, starts, cells)
-
-    def keep(self, cubes: Ints, starts: Ints, cells: Floats) -> None:
-        self._size += cells.size
-        self._cubes.update(zip(_keys(cubes), (cells[a:b] for a, b in pairwise(starts.tolist())), strict=True))
+            self._size += cells.size
+            self._cubes.update(zip(_keys(cubes), (cells[a:b] for a, b in pairwise(starts.tolist())), strict=True))
 
 
 def _keys(cubes: Ints) -> list[bytes]:

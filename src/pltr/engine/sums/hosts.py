@@ -1,13 +1,13 @@
 """On a tall table, small cubes share a pass over the rows: they are the margins of a host with a few more facets."""
 
-from functools import reduce
-from itertools import pairwise
+from functools import partial, reduce
 
 import numpy as np
 
 from pltr.arrays import Floats, Ints
-from pltr.engine.sums.cubes import cells_of, starts_of
+from pltr.engine.sums.cubes import cells_of, spans_of, starts_of
 from pltr.engine.sums.encodings import FacetCodes
+from pltr.engine.sums.sharing import shares_of
 from pltr.engine.sums.weights import Weights
 from pltr.kernels.cubes import choose_hosts, fill_margins
 
@@ -30,28 +30,34 @@ class Hosts:
     def filled(self, cubes: Ints) -> Floats:
         """The cells of one cube after the other."""
         levels, weights = self.codes.levels, self.weights
-        if self.is_whole:
-            hosts, host_of = np.arange(len(levels), dtype=np.int32)[None], np.zeros(len(cubes), np.int64)
-        else:
-            hosts, host_of = choose_hosts(levels, cubes, np.argsort(-cells_of(cubes, levels), kind="stable"), self.room)
-        starts, host_starts = (starts_of(cells_of(each, levels)) for each in (cubes, hosts))
+        starts = starts_of(cells_of(cubes, levels))
         filled = weights.zeros(starts[-1])
-        n_runs = 1
-        if len(hosts) <= _FEW_HOSTS:  # whatever the threads, so that sums do not depend on them
-            n_runs = int(np.clip(len(weights.rows) // max(2 * _TALL, 4 * host_starts[-1]), 1, _MAX_RUNS))
+        if self.is_whole:
+            host = np.arange(len(levels), dtype=np.int32)[None]
+            bounds = starts_of(cells_of(host, levels))
+            if weights.whole is None:
+                weights.whole = self._summed(host, bounds, self._n_runs(bounds))
+            fill_margins(levels, host, bounds, weights.whole, cubes, np.zeros(len(cubes), np.int64), starts, filled)
+            return filled
+        hosts, host_of = choose_hosts(levels, cubes, np.argsort(-np.diff(starts), kind="stable"), self.room)
+        bounds = starts_of(cells_of(hosts, levels))
+        n_runs = self._n_runs(bounds)
 
         def fill(span: tuple[int, int]) -> None:
-            some, own = hosts[slice(*span)], host_starts[span[0] : span[1] + 1] - host_starts[span[0]]
-            [cells] = weights.cubes.find(some) if self.is_whole else [None]
-            if cells is None:
-                runs = np.array_split(weights.rows, n_runs)
-                cells = reduce(np.add, self.run.map(lambda rows: self.codes.cubes(some, own, weights, rows), runs))
-                if self.is_whole:
-                    weights.cubes.keep(some, own, cells)
-            fill_margins(levels, some, own, cells, cubes, host_of - span[0], starts, filled)
+            first, end = span
+            some, own = hosts[first:end], bounds[first : end + 1] - bounds[first]
+            fill_margins(levels, some, own, self._summed(some, own, n_runs), cubes, host_of - first, starts, filled)
 
-        shares = 1 if n_runs > 1 or not self.run.leads else self.run.threads
-        in_cache = np.flatnonzero(np.diff(host_starts[:-1] * weights.cell_size // (2 * _HOST_IN_CACHE))) + 1
-        cuts = {len(hosts) * share // shares for share in range(shares + 1)}
-        list(self.run.map(fill, pairwise(sorted(cuts.union(in_cache.tolist())))))
+        cuts, is_long = shares_of(len(hosts), 1.0, weights, self.run)
+        spans = [(0, len(hosts))] if n_runs > 1 else spans_of(bounds, weights.cell_size, cuts)
+        list(self.run.map(fill, spans, interruptible=is_long and n_runs == 1))
         return filled
+
+    def _n_runs(self, bounds: Ints) -> int:
+        """Few hosts are shared out by runs of rows. Their number must not follow the threads, since the sums would."""
+        worthwhile = len(self.weights.rows) // max(2 * _TALL, 4 * int(bounds[-1]))
+        return min(max(worthwhile, 1), _MAX_RUNS) if len(bounds) - 1 <= _FEW_HOSTS else 1
+
+    def _summed(self, hosts: Ints, bounds: Ints, n_runs: int) -> Floats:
+        runs = np.array_split(self.weights.rows, n_runs)
+        return reduce(np.add, self.run.map(partial(self.codes.cubes, hosts, bounds, self.weights), runs))

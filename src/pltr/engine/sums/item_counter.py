@@ -69,7 +69,8 @@ class ItemCounter(Counter):
         if key not in chunk.memo:
             if (pooled := self.planner.pooled_rows(a, b)) is None:
                 return None
-            firsts, patterns = distinct(self.planner.sets(Sums(a.table, *pooled[:2], Channels(frozenset())), chunk))
+            are_known = Sums(a.table, frozenset(), pooled.known, Channels(pooled.fixed))
+            firsts, patterns = distinct(self.planner.sets(are_known, chunk))
             if len(firsts) > min(chunk.size / _CANDIDATES_A_RANKING, _MOST_RANKINGS):
                 return None
             moments = np.empty((chunk.size, 2, len(Moments._fields)))

@@ -20,7 +20,6 @@ from pltr.tables.relation import Relation
 
 _MAX_SLICED_STRATA = 64
 _BLOCK_ROWS = 1 << 16  # their codes and weights stay in a core's cache
-_ROWS_A_SLICED_SET = 8  # in a block, so that going through the sets again costs little
 
 # Costs, in steps that add one row to one cell.
 _WORD = 0.2
@@ -117,7 +116,7 @@ class Tally:
     def _by_slices(self, sets: Ints, weights: Weights) -> Floats:
         codes, sums = self._codes.matrix, weights.zeros(len(sets))
         added = weights.flat, weights.step, weights.strata
-        block = max(_BLOCK_ROWS // padded(weights.shape[1]) * LANES or 1, _ROWS_A_SLICED_SET * len(sets))
+        block = _BLOCK_ROWS * LANES // padded(weights.shape[1])  # whatever the sets, which depend on the threads
         for start in range(0, len(weights.rows), block):
             rows = weights.rows[start : start + block]
             slice_sums(codes, self._levels, self.layout.ranges, sets, rows, *added, sums, self.run.stop)

@@ -45,6 +45,7 @@ class Weights:
         self.lanes = self.flat[1 : 1 - LANES].reshape(len(mask), self.step)
         self.cell_size = shape[0] * padded(shape[1])
         self.cubes = KeptCubes()
+        self.whole: Floats | None = None  # the cube of all the facets, if it is small
         self.total: Floats | None = None  # over all the rows, once some pass has found it
 
     @classmethod
