@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import weakref
 from datetime import date
 from decimal import Decimal
 
@@ -13,6 +14,8 @@ from pytest import approx
 
 import pltr
 from pltr import evaluate
+from pltr.garbage import without_collecting
+from pltr.tables.frames import as_relation
 
 RANDOM = np.random.default_rng(0)
 R = pd.DataFrame({"age": np.arange(20, 80), "sex": ["f", "m"] * 30, "day": pd.date_range("2024-01-01", periods=60)})
@@ -293,3 +296,14 @@ def test_a_formula_without_holes_imports_nothing_heavy():
         "print(*{'numba', 'matplotlib', 'scipy.stats'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
+
+
+@pytest.mark.parametrize("text", ["R(g = 1)[y] >* R(g = 0)[y]", "find R(?c)[y] >* R(not ?c)[y]", "find ?z => ?x"])
+def test_a_result_that_is_dropped_lets_go_of_its_table_at_once(text):
+    pltr.evaluate(text, R=pd.DataFrame({"g": [0, 1] * 20, "y": range(40)}))  # loading the kernels makes cycles
+    table = as_relation(pd.DataFrame({"g": [0, 1] * 20, "y": range(40)}))
+    alive = weakref.ref(table)
+    with without_collecting():
+        str(pltr.evaluate(text, R=table))
+        del table
+        assert alive() is None

@@ -329,20 +329,20 @@ def disjoin(*terms: Term) -> Term:
 
 def known(*terms: Term) -> Term:
     """Known, pushed down to the smallest parts, so that equal sets of rows get equal terms."""
+    return conjoin(*(part for term in terms for part in _known_parts(term)))
 
-    def parts(term: Term) -> Iterator[Term]:
-        match term:
-            case And() | Or() | Not() | Compare() | Member():
-                for child in term.children:
-                    yield from parts(child)
-            case Missing() | Known():
-                return
-            case Const(value) if value == value:
-                return
-            case _:
-                yield Known(term)
 
-    return conjoin(*(part for term in terms for part in parts(term)))
+def _known_parts(term: Term) -> Iterator[Term]:
+    match term:
+        case And() | Or() | Not() | Compare() | Member():
+            for child in term.children:
+                yield from _known_parts(child)
+        case Missing() | Known():
+            return
+        case Const(value) if value == value:
+            return
+        case _:
+            yield Known(term)
 
 
 def fixed_part(condition: Term) -> Term:

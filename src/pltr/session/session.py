@@ -52,6 +52,11 @@ class Session(State):
         for name, value in (names or {}).items():
             self.bind(name, value)
 
+    def __del__(self) -> None:
+        # The last result refers to the scope, and would keep itself and the tables until Python next looks for cycles.
+        if hasattr(self, "scope"):
+            self.scope.values.pop("_", None)
+
     def open_files(self) -> None:
         """Let statements reach any file, and name a Dask scheduler, as they do in the terminal."""
         self.files = Files(is_open=True)

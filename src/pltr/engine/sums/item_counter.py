@@ -38,8 +38,9 @@ _KEY_BITS = 56  # of a sort key; the size of the set takes the others
 class ItemCounter(Counter):
     def __init__(self, planner: SumPlanner) -> None:
         super().__init__(planner.summariser)
-        self.planner, self.catalogue = planner, planner.catalogue
-        self.pair_counter.items = ItemTerms(lambda number: self.catalogue.item(number).attribute or GAP, planner.event)
+        self.planner = planner
+        self.catalogue = catalogue = planner.catalogue
+        self.pair_counter.items = ItemTerms(lambda number: catalogue.item(number).attribute or GAP, planner.event)
         self.lattices: list[Lattice] = []
         self._orders: Once[tuple[Relation, Term], OrderedRows] = Once()
         self._totals: dict[tuple[Relation, Channels], Floats] = {}
