@@ -7,7 +7,7 @@ from itertools import combinations, groupby
 import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
-from pltr.engine.chunks import CHUNK_SIZE, Chunk, Filling, distinct, sizes_of, united
+from pltr.engine.chunks import Chunk, Filling, distinct, sizes_of, united
 from pltr.engine.evaluation import TOLERANCE
 from pltr.engine.judge import Judge
 from pltr.engine.sums.names import Sums
@@ -18,6 +18,7 @@ from pltr.plan.terms import Event, Not, Rows, Sides, Term, Test, conjoin, filled
 from pltr.plan.values import AttributeRule, Fourfold
 
 _EFFECT_TOLERANCE = 1e-9  # the same rows, summed in another order
+_TRIED_AT_ONCE = 1 << 12  # generalisations; few, since the first ones rule out most rules
 
 
 def check_productive(branch: Branch) -> None:
@@ -85,10 +86,10 @@ def _confidences(term: Term, judge: Judge, rows: Ints, events: dict[str, Ints]) 
 
 def _batches(used: list[int], dropped: int, width: int, rows: int) -> Iterator[Ints]:
     """Rows that are -1 at the slots to drop, and else 0."""
-    chosen = np.array(list(combinations(used, dropped)))
+    chosen = np.array(list(combinations(used[::-1], dropped)))
     drops = np.zeros((len(chosen), width), np.int32)
     np.put_along_axis(drops, chosen, -1, axis=1)
-    step = max(1, CHUNK_SIZE // rows)
+    step = max(1, _TRIED_AT_ONCE // rows)
     return (drops[start : start + step] for start in range(0, len(drops), step))
 
 
