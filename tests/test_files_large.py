@@ -2,6 +2,8 @@
 
 import os
 import random
+import time
+from contextlib import nullcontext
 from decimal import Decimal
 
 import numpy as np
@@ -11,6 +13,7 @@ from pltr.errors import Error
 from pltr.tables import buffers, delimited, inference, streams
 from pltr.tables.reading import load_report, read_table
 from pltr.tables.scanning import scanned
+from pltr.tables.turns import Turns
 
 ROUNDS = int(os.environ.get("PLTR_FUZZ_ROUNDS", "40"))
 NUMBERS = ["0", "-0", "7", "-12", "1.5", "0.25", "-0.001", "12345678", "123456789.125", "5.", '"3"', '"-2.5"', "", "NA"]
@@ -69,6 +72,7 @@ def test_a_large_file_is_read_as_a_small_one_is(tmp_path, monkeypatch):
         path.write_bytes(text.encode())
         with monkeypatch.context() as patch:
             patch.setattr(streams, "BLOCK_SIZE", rng.choice([200, 100_000]))
+            patch.setattr(delimited, "BLOCK_SIZE", rng.choice([200, 100_000]))
             small = outcome(path, options)
             patch.setattr(delimited, "LARGE_FILE", 0)
             assert outcome(path, options) == small, seed
@@ -116,3 +120,23 @@ def test_identifiers_are_numbered_in_the_order_of_their_first_rows():
     numbers = {text: code for code, text in enumerate(levels)} | {None: -1}
     codes, found = buffers._encode_identifiers(buffers.from_texts(texts))
     assert found.to_pylist() == levels and codes.tolist() == [numbers[text] for text in texts]
+
+
+@pytest.mark.parametrize("failing", [None, "inputs", "job", "turn"])
+def test_threads_take_turns_and_the_earliest_error_is_raised(failing):
+    done = []
+
+    def step(name, number):
+        time.sleep(random.Random(number).random() / 2000)
+        if name == failing and number >= 40:
+            raise Error(f"at {number}")
+        return number
+
+    def in_turn(number):
+        done.append(step("turn", number))
+        return lambda: None
+
+    turns = Turns(lambda number: step("job", number), in_turn, (step("inputs", number) for number in range(1, 60)))
+    with pytest.raises(Error, match="at 40") if failing else nullcontext():
+        turns.run(4)
+    assert done == list(range(1, 40 if failing else 60))

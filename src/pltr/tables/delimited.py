@@ -1,7 +1,8 @@
 """CSV and its relatives. The first lines give the shape, and then blocks are parsed side by side."""
 
+import math
+from collections.abc import Callable
 from functools import partial
-from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,11 @@ from pltr.tables.buffers import TEXT, from_numpy, to_numpy
 from pltr.tables.options import SEPARATOR_NAMES, Options
 from pltr.tables.parsing import BlockReader, Part, Shape
 from pltr.tables.sheet import Cells, Sheet, distinct_names, tidy_names
-from pltr.tables.streams import BLOCK_SIZE, in_parallel, text_blocks, without_lines
+from pltr.tables.streams import BLOCK_SIZE, is_compressed, text_blocks, without_lines
+from pltr.tables.turns import Turns
 from pltr.words import counted
 
 LARGE_FILE = 1 << 25  # bytes, from which the kernels save about the time that it takes to load them
-_BLOCKS_AT_ONCE = 4
 
 
 class _Gathered:
@@ -28,32 +29,35 @@ class _Gathered:
     They go straight to their final place, and on all threads, since fresh memory costs as much as parsing does.
     """
 
-    def __init__(self) -> None:
-        self._values: Array = np.zeros(0)
-        self._size = self._n_texts = 0
+    def __init__(self, n_blocks: int) -> None:
+        self._n_blocks = n_blocks  # a guess
+        self._filled: list[Array] = []
+        self._room: Array = np.zeros(0)
+        self._n_used = self._n_texts = 0
         self._texts: list[pa.Array] = []
         self.is_mixed = False
 
-    def add(self, cells: Cells, n_blocks: float) -> None:
+    def claim(self, cells: Cells) -> Callable[[], object]:
+        """Sets a place aside for the next block's cells, and gives the way to put them there."""
         values = cells if isinstance(cells, np.ndarray) else to_numpy(cells.indices)
-        self.is_mixed |= self._size > 0 and values.dtype != self._values.dtype
+        self.is_mixed |= self._n_used > 0 and values.dtype != self._room.dtype
         if self.is_mixed or not len(values):
-            return
-        end = self._size + len(values)
-        if end > len(self._values):
-            known, self._values = self._values[: self._size], np.empty(int(end * max(n_blocks, 2)), values.dtype)
-            if self._size:
-                self._values[: self._size] = known
+            return lambda: None
+        if self._n_used + len(values) > len(self._room):
+            self._filled += [self._room[: self._n_used]] if self._n_used else []
+            size = 2 * (self._n_used + len(values)) if self._filled else len(values) * self._n_blocks
+            self._room, self._n_used = np.empty(size, values.dtype), 0
+        place = self._room[self._n_used : self._n_used + len(values)]
+        self._n_used += len(values)
         if isinstance(cells, np.ndarray):
-            self._values[self._size : end] = values
-        else:
-            np.add(values, self._n_texts, out=self._values[self._size : end])
-            self._texts.append(cells.dictionary.cast(TEXT))
-            self._n_texts += len(cells.dictionary)
-        self._size = end
+            return partial(np.copyto, place, values)
+        self._texts.append(cells.dictionary.cast(TEXT))
+        self._n_texts += len(cells.dictionary)
+        return partial(np.add, values, self._n_texts - len(cells.dictionary), out=place)
 
     def cells(self) -> Cells:
-        values = self._values[: self._size]
+        values = self._room[: self._n_used]
+        values = np.concatenate([*self._filled, values]) if self._filled else values
         if not self._texts:
             return values
         return pa.DictionaryArray.from_arrays(from_numpy(values), pa.concat_arrays(self._texts), safe=False)
@@ -73,7 +77,7 @@ def read_delimited(path: Path, options: Options) -> Sheet:
     if ragged_rows:
         done = "dropped" if options.ragged == "drop" else "filled or cut"
         notes.append(f"{done} {counted(ragged_rows, 'ragged row')}")
-    return Sheet(shape.header, [column.cells() for column in columns], notes, shape.points_in_doubt)
+    return Sheet(shape.header, [columns.pop(0).cells() for _ in names], notes, shape.points_in_doubt)
 
 
 def _find_shape(path: Path, options: Options) -> Shape:
@@ -109,17 +113,21 @@ def _find_shape(path: Path, options: Options) -> Shape:
 
 def _read_columns(path: Path, reader: BlockReader) -> tuple[list[_Gathered], int]:
     """The columns, and the number of ragged rows."""
-    columns = [_Gathered() for _ in reader.shape.header]
-    ragged_rows, n_blocks = 0, 1.1 * path.stat().st_size / BLOCK_SIZE
+    n_blocks = math.ceil(1.1 * path.stat().st_size / BLOCK_SIZE)
+    columns = [_Gathered(n_blocks) for _ in reader.shape.header]
+    ragged_rows: list[int] = []
+
+    def claim(part: Part) -> Callable[[], None]:
+        ragged_rows.append(part.ragged_rows)
+        puts = [column.claim(cells) for column, cells in zip(columns, part.cells, strict=True)]
+        in_order = puts[:: (-1) ** len(ragged_rows)]  # so that two threads do not wait for the same fresh page
+
+        def put() -> None:
+            for each in in_order:
+                each()
+
+        return put
+
     blocks = without_lines(text_blocks(path, reader.options.encoding), reader.shape.first_line - 1)
-    waiting = in_parallel(reader.read, blocks)
-
-    def gather(parts: list[Part], positions: range) -> None:
-        for position, part in product(positions, parts):
-            columns[position].add(part.cells[position], n_blocks)
-
-    while parts := list(islice(waiting, _BLOCKS_AT_ONCE)):
-        shares = cores() if len(parts) > 1 else 1
-        list(in_parallel(partial(gather, parts), (range(i, len(columns), shares) for i in range(shares))))
-        ragged_rows, n_blocks = ragged_rows + sum(part.ragged_rows for part in parts), 2
-    return columns, ragged_rows
+    Turns(reader.read, claim, blocks).run(cores() if n_blocks > 1 or is_compressed(path) else 1)
+    return columns, sum(ragged_rows)
