@@ -5,7 +5,7 @@ import numpy as np
 from pltr.arrays import Array, Ints, Mask
 from pltr.kernels.support import inlined, kernel, prefetch, stopped
 
-_AHEAD = 12  # baskets lie far apart, so memory is asked for this many steps early
+_AHEAD = 24  # baskets lie far apart, so memory is asked for this many steps early
 _BASKETS_IN_CACHE = 1 << 13
 
 

@@ -125,7 +125,8 @@ def delivered(tally: Tally, limits: Limits, channels: Channels, floor: int, run:
     number_of = np.full(len(table.items), -1, np.int32)
     number_of[tally.layout.basket_items[items]] = np.arange(len(items))
     starts = np.append(0, counts[items].cumsum())
-    stream, places = np.empty(starts[-1] + len(table), np.int32), np.empty(starts[-1], np.uint32)
+    narrow = np.int16 if len(items) < 2**15 else np.int32  # more baskets then stay in the cache
+    stream, places = np.empty(starts[-1] + len(table), narrow), np.empty(starts[-1], np.uint32)
     baskets.recode(table.offsets, table.entries, weights.mask, number_of, starts, stream, places)
     capped, cap = min(limits.caps, key=lambda cap: cap[1], default=(np.zeros(len(counts), bool), 0))
     costs = capped[items].astype(np.int64)

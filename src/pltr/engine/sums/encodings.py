@@ -74,6 +74,7 @@ class ItemBits:
         self._words = words_for(len(self.table))
         self.all_fit = len(self.layout.ranges) * self._words * 8 <= MAX_BIT_BYTES
         self._kept: Array | None = None
+        self._latest: tuple[Ints, Array] = np.zeros(0, np.int32), np.zeros((1, self._words), np.uint64)
         self._is_marked = np.zeros(len(self.layout.ranges), bool)
         self._lock = threading.Lock()
 
@@ -84,10 +85,13 @@ class ItemBits:
         """Rows of bits, and the sets in terms of those."""
         if self.all_fit:
             return self._kept_with(sets), sets
-        items, slots = np.unique(sets, return_inverse=True)
-        bits = np.zeros((len(items), self._words), np.uint64)
-        self._mark(bits, np.flatnonzero(items >= 0), items[items >= 0])
-        return bits, np.where(sets < 0, -1, slots.reshape(sets.shape)).astype(np.int32)
+        wanted = np.unique(sets[sets >= 0])
+        items, bits = self._latest
+        if not np.isin(wanted, items).all():  # else, as for the subsets of the last sets, a pass is spared
+            items, bits = wanted, np.zeros((len(wanted), self._words), np.uint64)
+            self._mark(bits, np.arange(len(items)), items)
+            self._latest = items, bits
+        return bits, np.where(sets < 0, -1, np.searchsorted(items, sets)).astype(np.int32)
 
     def _kept_with(self, sets: Ints) -> Array:
         with self._lock:
