@@ -1,6 +1,6 @@
 """Times every feature through Python and through a script, with peak memory. All data is made up. It needs a Unix.
 
-python benchmarks/features.py [--rows 1000 100000 10000000] [--only WORD ...]
+python benchmarks/features.py [--rows 1000 100000 ...] [--only WORD ...]
 
 Python: the best of three warm runs from a frame to a frame; the memory is the process's, the frame included.
 Script: one run of a new process, which loads a Parquet file and prints the result.
@@ -114,7 +114,7 @@ def timed(name, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[1000, 100_000, 10_000_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[1000, 100_000, 1_000_000, 10_000_000])
     parser.add_argument("--only", nargs="+", default=[""], help="parts of the names of the features to time")
     parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
     parser.add_argument("--make", nargs=2, help=argparse.SUPPRESS)
