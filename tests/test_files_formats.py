@@ -290,3 +290,8 @@ def test_times_of_more_than_a_day_keep_their_length(tmp_path, name, writer, form
     compress = {"compress": True} if name == "t.zsav" else {}
     getattr(pyreadstat, f"write_{writer}")(frame, tmp_path / name, variable_format={"TOOK": format}, **compress)
     assert values(read_table(tmp_path / name, {"encoding": "latin-1"})) == frame.to_dict("list")
+
+
+def test_a_text_in_a_workbook_that_looks_like_a_duration_stays_text(tmp_path):
+    pd.DataFrame({"code": ["PT01H00M00S", "none"]}).to_excel(tmp_path / "t.xlsx", index=False)
+    assert values(read_table(tmp_path / "t.xlsx")) == {"code": ["PT01H00M00S", "none"]}

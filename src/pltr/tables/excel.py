@@ -28,7 +28,7 @@ def read_rows(path: Path, options: Options) -> tuple[list[list[Any]], list[str]]
     """A sheet's rows after the skipped ones, with "" for an empty cell and None for NA; and the notes."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
-    merges = extension(path) != ".ods"  # the library cannot tell them there
+    read = _open_document_rows if extension(path) == ".ods" else _excel_rows
     with opened(path) as stream, _workbook(path, stream) as workbook:
         sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         names = [sheet.name for sheet in sheets]
@@ -38,7 +38,7 @@ def read_rows(path: Path, options: Options) -> tuple[list[list[Any]], list[str]]
                 raise Error(
                     f"the sheet {quote(name)} has no cells", f"those that do: {listed(list(map(quote, names)))}"
                 )
-            rows = _rows(workbook.get_sheet_by_name(name, load_merged_cells=merges), merges)[options.skip or 0 :]
+            rows = read(workbook, name)[options.skip or 0 :]
             if not all(map(_is_empty, rows)):
                 break
         else:
@@ -62,10 +62,24 @@ def _workbook(path: Path, stream: IO[bytes]) -> Any:
         raise
 
 
-def _rows(sheet: Any, merges: bool) -> list[list[Any]]:
+def _open_document_rows(workbook: Any, name: str) -> list[list[Any]]:
+    """The library cannot tell merged cells there, and gives a duration of a day or more as text."""
+
+    def typed(cell: Any) -> Any:
+        if not (isinstance(cell, str) and (found := _ODS_DURATION.fullmatch(cell))):
+            return cell
+        span = timedelta(hours=int(found[2]), minutes=int(found[3]), seconds=float(found[4]))
+        return -span if found[1] else span
+
+    rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+    return [list(map(typed, row)) for row in rows]
+
+
+def _excel_rows(workbook: Any, name: str) -> list[list[Any]]:
     """A cell that is merged down several rows holds its value in each."""
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
         for row in rows[top + 1 : bottom + 1] if left == right and rows and left < len(rows[0]) else ():
             row[left] = rows[top][left]
     return rows
@@ -96,27 +110,18 @@ def read_workbook(path: Path, options: Options) -> Sheet:
     notes, cells = notes + layout.skipped_note(first[:top]), []
     for position, name in enumerate(header):
         values = [None if row[position] == "" else row[position] for row in body]
-        if seconds := _as_seconds(values):
+        if timedelta in map(type, values):
+            values = list(map(_in_seconds, values))
             notes.append(f"in {name}: durations are seconds")
-        cells.append(cells_of(seconds or values, options))
+        cells.append(cells_of(values, options))
     return Sheet(header, cells, notes)
 
 
-def _as_seconds(values: list[Any]) -> list[Any] | None:
-    """If some are durations. Those under a day may come as times, and the longer ones of an .ods file as text."""
-
-    def seconds(value: Any) -> Any:
-        if isinstance(value, str) and (found := _ODS_DURATION.fullmatch(value)):
-            return (-1 if found[1] else 1) * (3600 * int(found[2]) + 60 * int(found[3]) + float(found[4]))
-        if isinstance(value, time):
-            value = datetime.combine(datetime.min, value) - datetime.min
-        return value.total_seconds() if isinstance(value, timedelta) else value
-
-    distinct = set(values)
-    has_durations = any(
-        isinstance(v, timedelta) or (isinstance(v, str) and _ODS_DURATION.fullmatch(v)) for v in distinct
-    )
-    return list(map(seconds, values)) if has_durations else None
+def _in_seconds(cell: Any) -> Any:
+    """Of a column of durations, in which those under a day may come as times."""
+    if isinstance(cell, time):
+        cell = datetime.combine(datetime.min, cell) - datetime.min
+    return cell.total_seconds() if isinstance(cell, timedelta) else cell
 
 
 class _Exact(float):
