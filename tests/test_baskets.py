@@ -94,9 +94,9 @@ def test_random_lines(load, monkeypatch, sep):
 
 
 def test_the_kernels_read_lines_as_python_does(load, monkeypatch):
-    def outcome(text, sep, *, by_kernels):
+    def outcome(text, options, *, by_kernels):
         monkeypatch.setattr(basket_files, "kernels_are_loaded", lambda: by_kernels)
-        table = load(text, sep=sep)
+        table = load(text, **options)
         return as_sets(table), table.notes
 
     cells = ["tea", " jam", "NA", '"NA"', "", '""', '"a,b c"', '"5"" nail"', "x" * 20, "é", '"two\nlines"']
@@ -105,7 +105,8 @@ def test_the_kernels_read_lines_as_python_does(load, monkeypatch):
         sep, some = rng.choice(", \t"), rng.sample(cells, 5)
         lines = ["tea", *(sep.join(rng.choices(some, k=rng.randrange(5))) for _ in range(20))]
         text = "\n".join(lines).replace("\n", rng.choice(["\n", "\r\n"]))
-        assert outcome(text, sep, by_kernels=True) == outcome(text, sep, by_kernels=False), seed
+        for options in {"sep": sep}, {"sep": sep, "missing": ("jam",)}, {"sep": sep, "missing": ("NA", "é")}:
+            assert outcome(text, options, by_kernels=True) == outcome(text, options, by_kernels=False), seed
 
 
 def test_one_item_a_row(load):

@@ -21,6 +21,7 @@ from pltr.tables.buffers import (
     encode,
     from_numpy,
     from_texts,
+    scalar,
     spread,
     to_numpy,
     with_gaps,
@@ -88,11 +89,12 @@ def _find_separator(data: bytes) -> str:
 
 
 def _split(block: Block, sep: str, options: Options) -> Piece:
-    if options.missing is None and (len(block.raw) >= _WORTH_THE_KERNELS or kernels_are_loaded()):
+    if len(block.raw) >= _WORTH_THE_KERNELS or kernels_are_loaded():
         from pltr.tables.scanning import scanned_lines
 
         if piece := scanned_lines(block.raw, sep):
-            return piece
+            sizes, codes, cells = piece
+            return sizes, codes, cells if options.missing is None else cells.fill_null(scalar("NA"))
     text = block.data.decode()
     if '"' in text:
         return _from_cells([_quoted_cells(row, options) for _, row in layout.records(text, sep)])
