@@ -360,3 +360,12 @@ def test_a_reversed_sign_is_told():
 def test_infinite_values_are_an_error_that_names_the_column(name):
     with pytest.raises(pltr.Error, match="x has infinite values"):
         verdict(name, 0, A, B.assign(x=B.x.mask(B.index == 5, np.inf)))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_spread_of_a_few_levels_on_both_sides_of_the_median(seed):
+    rng = np.random.default_rng(seed)
+    a, b = rng.choice([1, 2, 3, 4, 5], 21, p=[0.35, 0.1, 0.1, 0.1, 0.35]), rng.integers(1, 6, 30)
+    frames = {"A": pd.DataFrame({"y": a}), "B": pd.DataFrame({"y": b})}
+    expected = stats.ttest_ind(*(abs(y - np.median(y)) for y in (a, b)), equal_var=False, alternative="greater")
+    assert evaluate("A[y] >*spread B[y]", **frames).p == approx(expected.pvalue)

@@ -109,13 +109,13 @@ class Moments(NamedTuple):
 
     @classmethod
     def weighted(cls, values: Array, counts: Array) -> Self:
-        """Of values that occur `counts` times, along the last axis."""
+        """Of values that occur `counts` times, along the last axis. The largest in size is the first or the last."""
         values = np.broadcast_to(values, counts.shape)
         if not counts.shape[-1]:
             zeros = counts.sum(axis=-1)
             return cls.from_sums(zeros, zeros, zeros, 0.0)
         origin = np.take_along_axis(values, counts.argmax(axis=-1, keepdims=True), axis=-1)
-        unit = _power_of_two(np.fmax.reduce(np.abs(values[..., [0, -1]] - origin), axis=None, initial=0))
+        unit = _power_of_two(np.fmax.reduce(np.abs(values[..., [0, -1]]), axis=None, initial=0))
         shifted = values - origin
         shifted /= unit
         weighted = shifted * counts
