@@ -31,7 +31,7 @@ TINY_CHUNKS = {
     "_CUBES_IN_CACHE": 30,
     "_WORTH_A_THREAD": 100,
     "_FEW_ROWS": 16,
-    "_FEW_VALUES": 3,
+    "_ROWS_A_VALUE": 20,
     "_FEW_LEVELS": 2,
     "_ROWS_A_CELL": 1,
     "_MANY_ROWS": 20,

@@ -11,7 +11,10 @@ from brute_force import Candidate, at_least, braces, pick, seeds
 from scipy import stats
 
 import pltr
-from pltr.engine.search.shuffles import Groups
+from pltr.engine.search.dealing import Dealer, Rotator
+from pltr.settings import Settings
+
+ALWAYS_ROTATING = {"_ROWS_TO_ROTATE": 0, "_ROWS_A_ROTATION": 0, "_GROUP_ROWS_A_ROTATION": 0}
 
 
 def compared(frame, predicate, values, left, right, operator=">", delta=0):
@@ -139,9 +142,14 @@ def test_fnd_is_no_test(seed):
 
 @seeds(2)
 @pytest.mark.parametrize(
-    ("name", "column"), [("mean", "y"), ("rank", "y"), ("spread", "y"), ("probability", "hit"), ("own", "y")]
+    ("name", "column", "dealer"),
+    [
+        *product(["mean", "rank", "spread"], ["y", "code"], [Dealer, Rotator]),
+        *product(["probability"], ["hit"], [Dealer, Rotator]),
+        ("own", "y", Dealer),
+    ],
 )
-def test_permutations_equal_shuffling_by_hand(name, column, seed):
+def test_permutations_equal_shuffling_by_hand(name, column, dealer, seed):
     """Values stay within the selection, and gaps stay where they are."""
     frame, shuffles = brute.random_table(np.random.default_rng(seed), 260), 59
     values, men = brute.numbers(frame[column]), brute.mask(frame.sex == "m")
@@ -158,16 +166,18 @@ def test_permutations_equal_shuffling_by_hand(name, column, seed):
         )
 
     family, smallest = family_of(values), []
-    alike = Groups([np.flatnonzero(kinds == kind) for kind in dict.fromkeys(kinds)])
+    alike = dealer(
+        [np.flatnonzero(kinds == kind) for kind in dict.fromkeys(kinds)], Settings(seed=seed, permutations=shuffles)
+    )
     for number in range(shuffles):
-        [order] = alike.shuffled([(seed, number, 0)])
+        order = alike.order(number)
         assert sorted(order) == list(range(len(frame))) and (kinds[order] == kinds).all()
         smallest.append(np.nanmin([each.guarded for each in family_of(values[order])]))
     for each in family:
         each.figures = {"p_adj": (1 + sum(at_least(each.guarded * (1 + 1e-9), p) for p in smallest)) / (1 + shuffles)}
     session = pltr.Session({"R": frame})
     session.add_predicate("own", lambda a, b, delta: 1 - own(plain.Sample(a, a), plain.Sample(b, b), delta, 1)[1])
-    with brute.chunks_for(seed):
+    with brute.chunks_for(seed), brute.engine_constants(**(ALWAYS_ROTATING if dealer is Rotator else {})):
         found = session.evaluate(
             f'let M = R(sex = "m")\nfind M(?c)[{column}] >*{name} M(not ?c)[{column}] with ?c from {{flag, colour}} '
             f'keep all using correction = "permutation", permutations = {shuffles}, alpha = 0.5, seed = {seed}'
@@ -285,12 +295,44 @@ def test_holdout_searches_some_rows_and_confirms_on_the_others(seed):
 
 
 def test_every_shuffle_is_as_likely_as_any_other():
-    orders = Groups([np.array([0, 2, 3, 5]), np.array([1, 4])]).shuffled([(0, number, 0) for number in range(4800)])
+    orders = list(map(Dealer([np.array([0, 2, 3, 5]), np.array([1, 4])], Settings()).order, range(4800)))
     counts = np.unique(orders, axis=0, return_counts=True)[1]
     assert len(counts) == 4 * 3 * 2 * 2 and stats.chisquare(counts).pvalue > 0.001
-    orders = Groups([np.arange(1000)]).shuffled([(1, number, 0) for number in range(2000)])
+    orders = np.array(list(map(Dealer([np.arange(1000)], Settings(seed=1)).order, range(2000))))
     tenths = np.bincount((np.arange(1000) // 100 * 10 + orders // 100).ravel()).reshape(10, 10)
     assert stats.chi2_contingency(tenths).pvalue > 0.001
+
+
+def test_the_table_holds_a_uniform_rank_among_its_rotations():
+    """That is what makes the test exact. It is tried on skewed values, in a ring hardly longer than the turns."""
+    rng, ranks = np.random.default_rng(0), []
+    for seed in range(3000):
+        values, rotator = rng.lognormal(size=7), Rotator([np.arange(7)], Settings(seed=seed, permutations=4))
+        ranks.append(sum(values[rotator.order(number)[:3]] @ [1, 2, 9] > values[:3] @ [1, 2, 9] for number in range(4)))
+    assert stats.chisquare(np.bincount(ranks, minlength=5)).pvalue > 0.001
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "R(?c)[y] >*mean R(not ?c)[y] given sex",
+        "R(?c)[y > 0] >*probability R(not ?c)[y > 0] given sex",
+        "R(?c)[x, y] <>*correlation R(not ?c)[x, y]",
+        "R(?c)[y] >*rank R(not ?c)[y] and R(?c)[y] >*mean R(not ?c)[y]",
+    ],
+)
+def test_rotations_are_summed_as_if_they_were_dealt(formula, monkeypatch):
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame({name: rng.choice(["a", "b", "c", None], 400) for name in ("sex", "town", "job")})
+    frame["x"] = rng.normal(size=400)
+    frame["y"] = (rng.normal(size=400) + (frame.town == "a") * (0.4 + frame.x / 4)).where(rng.random(400) < 0.9)
+    query = f'find {formula} with ?c from {{town, job}} keep all using correction = "permutation", permutations = 59'
+    with brute.engine_constants(**ALWAYS_ROTATING):
+        summed = pltr.evaluate(f"{query}, alpha = 0.6", R=frame).to_pandas()
+        monkeypatch.setattr(Rotator, "weights", Dealer.weights)
+        dealt = pltr.evaluate(f"{query}, alpha = 0.6", R=frame).to_pandas()
+    assert (summed.p_adj > 1 / 60).any()
+    pd.testing.assert_frame_equal(summed, dealt)
 
 
 def test_confirming_in_rows_that_were_searched_says_so():

@@ -29,6 +29,10 @@ class Counter:
         """As `Sample.rank_moments`."""
         return None
 
+    def rank_score_range(self, a: Rows, b: Rows, chunk: Chunk) -> tuple[Floats, Floats] | None:
+        """Bounds on Mann and Whitney's z, if they are quicker to find than it is."""
+        return None
+
     def distances(self, rows: Rows, chunk: Chunk) -> tuple[Floats, Moments] | None:
         """As `Sample.distances`."""
         return None

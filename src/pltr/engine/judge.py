@@ -32,6 +32,8 @@ from pltr.plan.terms import (
 )
 from pltr.stats.comparison import Comparison
 from pltr.stats.independence import Independence
+from pltr.stats.predicates import RANK
+from pltr.stats.tails import Score
 
 UNDEFINED = np.full(1, np.nan)
 _SUMMARY_FOR: dict[str, SummaryKind] = {
@@ -149,6 +151,16 @@ class Judge(Evaluator):
                     log_p = self._connected(claim, lambda part: self.log_p(part, exact_below))
             self._log_p[claim, exact_below] = log_p
         return log_p
+
+    def log_p_bound(self, claim: Term, exact_below: float, *, least: bool) -> Floats:
+        """The least or the greatest that `log_p` can be. It is `log_p` itself unless a bound is quicker to find."""
+        match claim:
+            case Test(Sides(predicate, left, Rows() as right, 0), sign) if predicate is RANK:
+                if scores := self.counter.rank_score_range(left, right, self.chunk):
+                    return Score(scores[least == (sign > 0)]).log_tail(sign, exact_below)
+            case And() | Or():
+                return self._connected(claim, lambda part: self.log_p_bound(part, exact_below, least=least))
+        return self.log_p(claim, exact_below)
 
     def guarded_log_p(self, claim: Term) -> Floats:
         match claim:

@@ -1,114 +1,188 @@
 """Kernels on rows of bits whose order is that of a column's values."""
 
 import numpy as np
+from numpy import uint64 as Word
 
-from pltr.arrays import Array, Floats, Ints
+from pltr.arrays import Array, Floats, Ints, Mask
 from pltr.kernels.support import inlined, kernel, lowest_bit, popcount
+
+# The bits of items; for each candidate and part, its items; and for each part, its mask and its side.
+Parts = tuple[Array, Ints, Array, Ints]
+
+_ROUNDING = 1e-6  # of a z
+
+
+@kernel
+def _fill_sides(parts: Parts, i: int, sides: Array) -> None:
+    """Each side of a candidate is the exclusive or of its parts. The last row of `sides` is for working."""
+    bits, sets, masks, side_of = parts
+    n_words, spare = sides.shape[1], sides[-1]
+    for side in range(len(sides) - 1):
+        own = sides[side]
+        for w in range(n_words):
+            own[w] = 0
+    for part in range(len(masks)):
+        own, rows = sides[side_of[part]], masks[part]
+        first = second = rows
+        for d in range(sets.shape[2]):
+            if sets[i, part, d] < 0:
+                break
+            if d and not d % 2:
+                for w in range(n_words):
+                    spare[w] = rows[w] & first[w] & second[w]
+                rows = spare
+            first, second = second, bits[sets[i, part, d]]
+        for w in range(n_words):
+            own[w] ^= rows[w] & first[w] & second[w]
 
 
 @inlined
 def _running(bits: Array, before: Ints) -> int:
+    total = 0
     for w in range(len(bits)):
-        before[w + 1] = before[w] + popcount(bits[w])
-    return int(before[-1])
+        total += popcount(bits[w])
+        before[w + 1] = total
+    return total
+
+
+@inlined
+def _in_word_below(bits: Array, place: int) -> int:
+    rest = Word(place) & Word(63)
+    return popcount(bits[Word(place) >> Word(6)] << (Word(64) - rest)) if rest else 0
 
 
 @inlined
 def _below(bits: Array, before: Ints, place: int) -> int:
-    word, rest = np.uint64(place) >> np.uint64(6), np.uint64(place) & np.uint64(63)
-    return int(before[word] + (popcount(bits[word] << (np.uint64(64) - rest)) if rest else 0))
+    return int(before[Word(place) >> Word(6)] + _in_word_below(bits, place))
 
 
 @inlined
-def _ranks_within(word: np.uint64, other: np.uint64) -> tuple[int, int, int]:
+def _from(bits: Array, w: int, place: int) -> Word:
+    """A word without the bits before a place, which lies in it or earlier."""
+    skipped = Word(max(place - 64 * w, 0))
+    return Word(bits[Word(w)] >> skipped << skipped)
+
+
+@inlined
+def _ranks_within(word: Word, other: Word) -> tuple[int, int, int]:
     """The number of a word's bits, and two sums of how many bits of either word lie below each."""
     either, total, squares, own = word | other, 0, 0, popcount(word)
     for _ in range(own):
-        rest = word - np.uint64(1)
+        rest = word - Word(1)
         rank = popcount(either & ~word & rest)
         total, squares, word = total + rank, squares + rank * rank, word & rest
     return own, total, squares
 
 
 @kernel
-def rank_sums(a: Array, b: Array, spans: Ints, ties: Ints, entangled: Array) -> Floats:
-    """For each pair of rows: both sizes, and the sums of a's centred mid-ranks, of their squares, and of all squares.
-
-    For each place, `spans` has where its value ends, and where that value less the margin would begin and end.
-    `ties` has where each value with several places begins and ends. Only where `entangled` has a bit does a
-    value less the margin not simply stand at its own place.
-    """
-    found = np.empty((len(a), 5))
-    before_b = np.zeros(a.shape[1] + 1, np.int64)
-    before_a = np.zeros(a.shape[1] + 1, np.int64)
-    for i in range(len(a)):
-        left, right = a[i], b[i]
+def rank_sums(parts: Parts, ends: Array, lower: Array, upper: Array, entangled: Array, ties: Array) -> Floats:
+    """For each candidate: both sizes, and the sums of the left's centred mid-ranks, their squares, and all squares."""
+    found, sides = np.empty((len(parts[1]), 5)), np.empty((3, len(entangled)), np.uint64)
+    left, right = sides[0], sides[1]
+    before_a, before_b = np.zeros(len(left) + 1, np.int64), np.zeros(len(left) + 1, np.int64)
+    for i in range(len(found)):
+        _fill_sides(parts, i, sides)
         m, n = _running(left, before_a), _running(right, before_b)
         tied = first = second = 0.0
         for k in range(len(ties)):
             t = float(_below(right, before_b, ties[k, 1]) - _below(right, before_b, ties[k, 0]))
             tied += t * t * t - t
-        seen = done = 0
-        for w in range(len(left)):
-            word, other = left[w], right[w]
-            if not word & (entangled[w] | other):
+        seen = done = w = 0
+        while w < len(left):
+            word, other = _from(left, w, done), right[Word(w)]
+            if not word & (entangled[Word(w)] | other):
                 own, total, squares = _ranks_within(word, other)
-                base = seen + before_b[w] + (1 - m - n) / 2
+                base = seen + before_b[Word(w)] + (1 - m - n) / 2
                 first += own * base + total
                 second += own * base * base + 2 * base * total + squares
-                seen += own
+                seen, w = seen + own, w + 1
                 continue
-            while word:
-                place = 64 * w + lowest_bit(word)
-                word &= word - np.uint64(1)
-                if place < done:
-                    continue
-                done = int(spans[place, 0])
-                own = 1 if done == place + 1 else _below(left, before_a, done) - seen
-                lower = _below(right, before_b, spans[place, 1])
-                t = float(_below(right, before_b, spans[place, 2]) - lower)
-                rank = seen + lower + (own + t - m - n) / 2
-                first += own * rank
-                second += own * rank * rank
-                tied += (own + t) ** 3 - own - t * t * t
-                seen += own
+            place = Word(64 * w + lowest_bit(word))
+            done = int(ends[place])
+            own = _below(left, before_a, done) - seen
+            below = _below(right, before_b, lower[place])
+            t = float(_below(right, before_b, upper[place]) - below)
+            rank = seen + below + (own + t - m - n) / 2
+            first += own * rank
+            second += own * rank * rank
+            tied += (own + t) ** 3 - own - t * t * t
+            seen, w = seen + own, done >> 6
         size = float(m + n)
         found[i, 0], found[i, 1], found[i, 2], found[i, 3] = m, n, first, second
         found[i, 4] = (size * size * size - size - tied) / 12
     return found
 
 
+@kernel
+def rank_score_ranges(parts: Parts, borders: Array, is_one_value: Mask) -> Floats:
+    """The least and the greatest that Mann and Whitney's z can be, given how many rows each side has in each block."""
+    found, sides = np.empty((len(parts[1]), 2)), np.empty((3, parts[2].shape[1]), np.uint64)
+    left, right = sides[0], sides[1]
+    for i in range(len(found)):
+        _fill_sides(parts, i, sides)
+        in_words_a = in_words_b = 0
+        m = n = wins = doubt = most_tied = least_tied = 0.0
+        for k in range(len(is_one_value)):
+            end = borders[k + 1]
+            for w in range(Word(borders[k]) >> Word(6), Word(end) >> Word(6)):
+                in_words_a += popcount(left[w])
+                in_words_b += popcount(right[w])
+            a, b = in_words_a + _in_word_below(left, end) - m, in_words_b + _in_word_below(right, end) - n
+            wins += a * (n + b / 2)
+            most_tied += (a + b) ** 3
+            least_tied += (a + b) ** 3 if is_one_value[k] else a + b
+            doubt += 0.0 if is_one_value[k] else a * b / 2
+            m, n = m + a, n + b
+        weight = m * n / (12 * (m + n) * (m + n - 1))
+        narrow, wide = np.sqrt(weight * ((m + n) ** 3 - most_tied)), np.sqrt(weight * ((m + n) ** 3 - least_tied))
+        low, high = wins - m * n / 2 - doubt, wins - m * n / 2 + doubt
+        found[i, 0] = low / (narrow if low < 0 else wide) - _ROUNDING
+        found[i, 1] = high / (narrow if high > 0 else wide) + _ROUNDING
+    return found
+
+
 @inlined
 def _place_of(bits: Array, before: Ints, rank: int) -> int:
     """That of the bit with `rank` others before it."""
-    w = 0
-    while before[w + 1] <= rank:
-        w += 1
+    w, end = 0, len(bits)
+    while end - w > 1:
+        middle = (w + end) // 2
+        w, end = (middle, end) if before[middle] <= rank else (w, middle)
     word = bits[w]
     for _ in range(rank - before[w]):
-        word &= word - np.uint64(1)
+        word &= word - Word(1)
     return 64 * w + lowest_bit(word)
 
 
 @kernel
-def distance_sums(rows: Array, values: Floats, unit: float) -> Floats:
-    """For each row: its size, two sums of the distances from its median, their origin, and the median."""
-    found = np.zeros((len(rows), 5))
-    before = np.zeros(rows.shape[1] + 1, np.int64)
-    for i in range(len(rows)):
-        bits = rows[i]
+def distance_sums(parts: Parts, ends: Array, values: Floats, unit: float) -> Floats:
+    """For each candidate: its size, two sums of the distances from its median, their origin, and the median."""
+    found, sides = np.zeros((len(parts[1]), 5)), np.empty((2, parts[2].shape[1]), np.uint64)
+    bits, before = sides[0], np.zeros(sides.shape[1] + 1, np.int64)
+    for i in range(len(found)):
+        _fill_sides(parts, i, sides)
         n = _running(bits, before)
         if not n:
             continue
         median = values[_place_of(bits, before, (n - 1) // 2)] / 2 + values[_place_of(bits, before, n // 2)] / 2
         origin, scale = abs(values[_place_of(bits, before, n // 4)] - median), 1 / unit
         first = second = 0.0
-        for w in range(len(bits)):
-            word = bits[w]
+        done = w = 0
+        while w < len(bits):
+            word, w = _from(bits, w, done), w + 1
+            start = 64 * w - 64
+            if word and np.int64(ends[Word(start + lowest_bit(word))]) > start + 64:  # a tie that leaves the word
+                place = start + lowest_bit(word)
+                done = int(ends[Word(place)])
+                size, w = _below(bits, before, done) - _below(bits, before, place), done >> 6
+                distance = (abs(values[Word(place)] - median) - origin) * scale
+                first += size * distance
+                second += size * distance * distance
+                continue
             while word:
-                distance = (abs(values[np.uint64(64 * w + lowest_bit(word))] - median) - origin) * scale
+                distance = (abs(values[Word(start + lowest_bit(word))] - median) - origin) * scale
                 first += distance
                 second += distance * distance
-                word &= word - np.uint64(1)
+                word &= word - Word(1)
         found[i, 0], found[i, 1], found[i, 2], found[i, 3], found[i, 4] = n, first, second, origin, median
     return found

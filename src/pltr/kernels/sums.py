@@ -146,6 +146,6 @@ def bit_sums(
                     row = np.uint64((start + w) * 64 + lowest_bit(word))
                     stratum = np.uint32(strata[row] if stratified else 0)
                     out[i, stratum, 0] += 1
-                    for lane in range(1, step + 1):
+                    for lane in range(1, out.shape[2]):
                         out[i, stratum, lane] += weights[np.int64(row) * step + lane]
                     word &= word - np.uint64(1)

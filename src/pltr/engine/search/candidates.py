@@ -42,8 +42,7 @@ class Candidates:
         self.planner = SumPlanner(catalogue, summariser)
         self.counter = ItemCounter(self.planner)
         self.blocks = blocks_of(branch)
-        needs_histograms = any(summary.kind == "histogram" for summary in self._further_summaries())
-        self.planner.may_scan = not needs_histograms and self.run.settings.correction != "permutation"
+        self.planner.may_scan = not any(summary.kind == "histogram" for summary in self._further_summaries())
         self.attribute_sets = AttributeSets(branch, self.counter)
         self._lattices: dict[tuple[object, ...], Lattice] = {}
         self._mined: list[tuple[Block, Lattice]] = []

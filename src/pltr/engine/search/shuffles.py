@@ -1,57 +1,39 @@
 """Westfall and Young's shuffles: the smallest guarded p of the whole family when the outcome is dealt at random."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pltr.arrays import Floats, Ints
+from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.chunks import CHUNK_SIZE, Chunk
 from pltr.engine.items.catalogue import Catalogue
-from pltr.engine.judge import Judge
+from pltr.engine.judge import Judge, summaries_in
 from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.candidates import Candidates
+from pltr.engine.search.dealing import Dealer, dealer_for
 from pltr.engine.search.shuffled_counter import ShuffledCounter
 from pltr.errors import Error
-from pltr.kernels.shuffling import shuffle
 from pltr.plan.binder import Binder
 from pltr.plan.branches import Branch, Search
 from pltr.plan.claims import leaves, sides_of, tests_of
 from pltr.plan.floors import Outcome
 from pltr.plan.search import plan_search
-from pltr.plan.terms import And, Dependence, Rows, and_parts, fixed_part
+from pltr.plan.terms import And, Dependence, Rows, Term, Test, and_parts, fixed_part
 from pltr.plan.values import View
+from pltr.stats.predicates import RANK
+from pltr.stats.summaries import CoMoments
 from pltr.syntax import tree
 from pltr.tables.baskets import Baskets
 from pltr.tables.relation import Relation
 
 _SHUFFLES_AT_ONCE = 15  # with the count, their lanes fill whole vectors
-_MAX_WEIGHTS = 1 << 24  # numbers, for each thread
-_CORRELATION_LANES = 5 + 14  # with those of its guard
 _ROUNDING = 1e-9
 _LEAST_P = 1e-300
 _USE_HOLM = 'use correction = "holm"'
-
-
-class Groups:
-    """Rows that may change places."""
-
-    def __init__(self, groups: Sequence[Ints]) -> None:
-        self._rows = np.concatenate(groups).astype(np.uint32)
-        self._bounds = np.cumsum([0, *map(len, groups)])
-        self._places = np.argsort(self._rows) if len(groups) > 1 else None
-
-    def shuffled(self, seeds: Sequence[Sequence[int]]) -> Ints:
-        """For each seed, the row that comes to stand in the place of each."""
-        orders = np.empty((len(seeds), len(self._rows)), np.uint32)
-        for seed, order in zip(seeds, orders, strict=True):
-            shuffle(self._rows, self._bounds, np.random.SeedSequence(seed).generate_state(1, np.uint64)[0], order)
-            if self._places is not None:
-                order[:] = order.take(self._places)
-        return orders
 
 
 class Shuffles:
@@ -74,7 +56,7 @@ class Shuffles:
         tests = tests_of(source.branch.claim)
         self._reruns |= (
             bool(Outcome.of(source.branch.claim).holes or source.attribute_sets.holes)
-            or any(isinstance(leaf, Dependence) for leaf in leaves(source.branch.claim))
+            or not all(_can_be_dealt(leaf, source) for leaf in leaves(source.branch.claim))
             or not all(map(source.planner.channels, source.summaries))
         )
         if self._reruns:
@@ -82,29 +64,28 @@ class Shuffles:
         if any(side.table is not tests[0].sides.left.table for test in tests for side in sides_of(test)):
             raise Error("permutations need all the tests to be on one table", _USE_HOLM)
         family = list(_family(source))
-        lanes = _CORRELATION_LANES if any(summary.kind == "co_moments" for summary in source.summaries) else 2
-        step = max(1, min(_SHUFFLES_AT_ONCE, _MAX_WEIGHTS // (lanes * len(tests[0].sides.left.table) + 1)))
-        groups = _exchangeable(source.branch)
-        size = max(1, min(source.chunk_size, 2 * CHUNK_SIZE) // step)
+        is_correlation = any(summary.kind == "co_moments" for summary in source.summaries)
+        lanes = len(CoMoments.exponents(2) + CoMoments.exponents(4)) if is_correlation else 2  # with the guard's
+        dealer = dealer_for(*_exchangeable(source.branch), self.run.settings)
+        batches = dealer.batches(1 if any(_is_scanned(test, source) for test in tests) else _SHUFFLES_AT_ONCE, lanes)
+        size = max(1, min(source.chunk_size, 2 * CHUNK_SIZE) // max(map(len, batches)))
         pieces = [piece for chunk in family for piece in chunk.pieces(size)]
 
-        def batch(start: int) -> None:
-            numbers = range(start, min(start + step, len(self._smallest)))
-            orders = groups.shuffled([(self.run.settings.seed, number, 0) for number in numbers])
-            shuffled = ShuffledCounter(source.counter, source.branch, orders)
+        def judge(numbers: range) -> None:
+            shuffled = ShuffledCounter(source.counter, source.branch, dealer, numbers)
             for piece in pieces:
                 self.run.check()
                 self._lower(source.branch, Judge(shuffled, shuffled.each_shuffle_of(piece)), np.array(numbers))
 
-        starts = range(0, len(self._smallest), step)
-        for start, _ in zip(starts, self.run.map(batch, starts), strict=True):
-            self.run.progress("permutations", start, len(self._smallest))
+        for numbers, _ in zip(batches, self.run.map(judge, batches), strict=True):
+            self.run.progress("permutations", numbers.start, len(self._smallest))
 
     def _lower(self, branch: Branch, judge: Judge, numbers: Ints) -> None:
         """Only the smallest few shuffles can decide on an answer, so larger p need not be found."""
         deciding = min(int(judge.alpha * (1 + len(self._smallest)) + _ROUNDING), len(self._smallest) - 1)
         limit = min(np.partition(self._smallest, deciding)[deciding], np.log(judge.alpha))
-        judge = judge.where(judge.log_p(branch.claim, max(float(np.exp(limit)), _LEAST_P)) <= limit + _ROUNDING)
+        exact_below = max(float(np.exp(limit)), _LEAST_P)
+        judge = judge.where(judge.log_p_bound(branch.claim, exact_below, least=True) <= limit + _ROUNDING)
         if judge.chunk.size:
             places = np.zeros(judge.chunk.size, int) if judge.chunk.shuffle is None else judge.chunk.shuffle
             np.fmin.at(self._smallest, numbers[places % len(numbers)], judge.guarded_log_p(branch.claim))
@@ -115,13 +96,13 @@ class Shuffles:
             total = len(self._smallest)
             alike = {tuple(branch.columns.items()): branch for branch in self.branches}  # but for their arity
             for done, branch in enumerate(alike.values()):
-                groups = _exchangeable(branch)
+                dealer = Dealer(_exchangeable(branch)[0], self.run.settings)
                 for number in range(total):
                     self.run.progress("permutations", done * total + number, len(alike) * total)
-                    self._rerun(number, branch, groups)
+                    self._rerun(number, branch, dealer)
         return self._smallest
 
-    def _rerun(self, number: int, original: Branch, groups: Groups) -> None:
+    def _rerun(self, number: int, original: Branch, dealer: Dealer) -> None:
         """With the tested columns shuffled together or, if holes are tested, every column on its own."""
         outcome, tested_table = Outcome.of(original.claim), _tested_table(original)
         tested = None if outcome.holes else outcome.columns
@@ -130,9 +111,8 @@ class Shuffles:
         def shuffled(table: Relation, name: str, salt: int) -> Any:
             if tested is not None and name not in tested:
                 return table.column(name)
-            within = groups if table is tested_table else Groups([np.arange(len(table))])
-            [order] = within.shuffled([(self.run.settings.seed, number, salt if tested is None else 0)])
-            return table.column(name).take(order)
+            within = dealer if table is tested_table else Dealer([np.arange(len(table))], self.run.settings)
+            return table.column(name).take(within.order(number, salt if tested is None else 0))
 
         def redirect(name: str, view: View | None) -> View:
             view = self.binder.redirect(name, view) if self.binder.redirect else view
@@ -150,6 +130,18 @@ class Shuffles:
                 self._lower(branch, Judge(source.counter, chunk), np.array([number]))
 
 
+def _can_be_dealt(leaf: Term, source: Candidates) -> bool:
+    """Whether shuffling it takes no search of its own."""
+    if isinstance(leaf, Test):
+        return leaf.sides.predicate.needs != "histogram" or source.planner.add_up(*sides_of(leaf))
+    return not isinstance(leaf, Dependence) and all(summary.kind != "histogram" for summary in summaries_in(leaf))
+
+
+def _is_scanned(test: Test, source: Candidates) -> bool:
+    predicate = test.sides.predicate
+    return predicate.needs == "histogram" and not (predicate is RANK and source.planner.pooled_ranks(*sides_of(test)))
+
+
 def _family(source: Candidates) -> Iterator[Chunk]:
     for make in source.makers():
         for piece in make().pieces(source.chunk_size):
@@ -163,19 +155,26 @@ def _tested_table(branch: Branch) -> Relation:
     return tests[0].sides.left.table if tests else next(iter(branch.holes.values())).searched.table
 
 
-def _exchangeable(branch: Branch) -> Groups:
-    """Groups of rows that are in the same selections and strata, with the same gaps in what is tested."""
+def _exchangeable(branch: Branch) -> tuple[list[Ints], Mask]:
+    """Groups of rows with the same selections, strata and gaps in what is tested; and the rows that a test may read."""
     table = _tested_table(branch)
     tests = [test for test in tests_of(branch.claim) if test.sides.left.table is table]
     evaluator = RowEvaluator(table)
     searched = (hole.searched for hole in branch.holes.values() if hole.searched.table is table)
     selections = set() if tests else {part for view in searched for part in and_parts(view.condition)}
+    is_tested = np.zeros(len(table), bool)
     for test in tests:
-        selections |= set.intersection(*(set(and_parts(fixed_part(side.condition))) for side in sides_of(test)))
-    keys = [evaluator.mask(And((part,))) for part in selections]
-    keys += [evaluator.value(test.sides.left.strata) for test in tests if test.sides.left.strata]
+        common = set.intersection(*(set(and_parts(fixed_part(side.condition))) for side in sides_of(test)))
+        selections |= common
+        is_tested |= evaluator.mask(And(tuple(common)))
+    keys = [mask for part in selections if not (mask := evaluator.mask(And((part,)))).all()]
+    keys += [
+        evaluator.value(strata).astype(np.min_scalar_type(strata.count))
+        for test in tests
+        if (strata := test.sides.left.strata)
+    ]
     if not keys or not len(table):
-        return Groups([np.arange(len(table))])
+        return [np.arange(len(table))], is_tested
     order = np.lexsort(keys)
     groups = np.split(order, np.flatnonzero(np.any([np.diff(key[order]) for key in keys], axis=0)) + 1)
-    return Groups(sorted(groups, key=lambda rows: rows[0]))
+    return sorted(groups, key=lambda rows: rows[0]), is_tested

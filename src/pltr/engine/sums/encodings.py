@@ -46,6 +46,17 @@ class FacetCodes:
         fill_rows(self.table, terms, fill, self.run)
         return codes
 
+    def take(self, table: Relation, rows: Ints) -> "FacetCodes":
+        """For the table that these rows make."""
+        taken, codes = (
+            FacetCodes(table, self.layout, self.run),
+            np.empty((len(self.levels), len(rows)), self.matrix.dtype),
+        )
+        facets = zip(self.matrix, codes, strict=True)
+        list(self.run.map(lambda facet: facet[0].take(rows, out=facet[1], mode="clip"), facets))
+        taken._matrix.get(None, lambda: codes)
+        return taken
+
     def cubes(self, cubes: Ints, starts: Ints, weights: Weights, rows: Array) -> Floats:
         cells = weights.zeros(starts[-1])
         added = weights.flat, weights.step, weights.strata

@@ -59,10 +59,18 @@ class ItemCounter(Counter):
         if margin == 0 and (summaries := self.planner.pooled_ranks(a, b)):
             first, second = self.count(summaries, chunk)
             return first, second
-        if not self.planner.is_scanned(a, b):
+        if not self._is_scanned(a, b):
             return None
         by_gaps = self._ranks_by_gaps(a, b, chunk) if margin == 0 and len(a.table) >= _WORTH_RANKING else None
-        return by_gaps or self._ordered(a).rank_moments(a, b, margin, chunk)
+        return by_gaps or self.ordered(a).rank_moments(a, b, margin, chunk)
+
+    def rank_score_range(self, a: Rows, b: Rows, chunk: Chunk) -> tuple[Floats, Floats] | None:
+        if self.planner.pooled_ranks(a, b) or not self._is_scanned(a, b):
+            return None
+        return self.ordered(a).rank_score_range(a, b, chunk)
+
+    def _is_scanned(self, *sides: Rows) -> bool:
+        return self.planner.is_scanned(*sides)
 
     def _ranks_by_gaps(self, a: Rows, b: Rows, chunk: Chunk) -> tuple[Moments, Moments] | None:
         """Candidates whose columns have the same gaps split the same rows, which are ranked once for them all."""
@@ -86,9 +94,9 @@ class ItemCounter(Counter):
         return Moments(*left), Moments(*right)
 
     def distances(self, rows: Rows, chunk: Chunk) -> tuple[Floats, Moments] | None:
-        return self._ordered(rows).distances(rows, chunk) if self.planner.is_scanned(rows) else None
+        return self.ordered(rows).distances(rows, chunk) if self._is_scanned(rows) else None
 
-    def _ordered(self, rows: Rows) -> OrderedRows:
+    def ordered(self, rows: Rows) -> OrderedRows:
         table, value = rows.table, rows.values[0]
         return self._orders.get((table, value), lambda: OrderedRows(self.planner, table, value))
 

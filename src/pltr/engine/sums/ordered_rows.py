@@ -1,84 +1,145 @@
-"""Ranks and medians in a search, for a column with too many values to keep a histogram for each candidate."""
+"""Ranks and medians in a search, read off each candidate's rows in the order of their values."""
 
 from collections.abc import Callable, Hashable
-from functools import reduce
+from copy import copy
+from functools import cached_property, partial
+from math import isqrt
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from pltr.arrays import Array, Floats
-from pltr.engine.chunks import Chunk
-from pltr.engine.rows.evaluator import RowEvaluator
+from pltr.arrays import Array, Floats, Ints, Mask
+from pltr.engine.chunks import Chunk, piled
+from pltr.engine.rows.passes import values_of
 from pltr.engine.sums.once import Once
 from pltr.engine.sums.planner import SumPlanner
-from pltr.engine.sums.tally import Tally
-from pltr.engine.sums.weights import Channels, packed, words_for
-from pltr.kernels.order import distance_sums, rank_sums
-from pltr.plan.terms import Rows, Term
+from pltr.engine.sums.weights import Channels, packed
+from pltr.kernels.order import distance_sums, rank_score_ranges, rank_sums
+from pltr.plan.terms import Rows, Term, fields_of
 from pltr.stats.order import rising
 from pltr.stats.ranks import shifted
 from pltr.stats.summaries import Frame, Moments
 from pltr.tables.relation import Relation
 
-_WORDS_AT_ONCE = 1 << 17
+_WORDS_AT_ONCE = 1 << 20
+_MOST_ROWS_A_BLOCK = 2048
 
 
-def _places_of(values: Floats, margin: float) -> tuple[Array, Array, Array]:
-    """What `rank_sums` needs to know of rising values."""
-    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)])
-    sizes = np.diff(starts, append=len(values))
-    spans = np.empty((len(values), 3), np.uint32)
-    spans[:, 0] = np.repeat(starts + sizes, sizes)
-    if margin:
-        moved = shifted(values, margin, values)
-        spans[:, 1], spans[:, 2] = values.searchsorted(moved), values.searchsorted(moved, "right")
-    else:
-        spans[:, 1], spans[:, 2] = np.repeat(starts, sizes), spans[:, 0]
-    ties = np.column_stack([starts[sizes > 1], (starts + sizes)[sizes > 1]])
-    return spans, ties, packed(np.repeat((sizes > 1) | bool(margin), sizes))
+class Places(NamedTuple):
+    """For each place: where its value ends, and where that value less a margin would begin and end."""
+
+    ends: Array
+    lower: Array
+    upper: Array
+    entangled: Array  # a bit for each place whose value less the margin does not simply stand at that place
+
+
+class _Ladder:
+    """A column's values in rising order, and what the kernels need to know of their ties."""
+
+    def __init__(self, values: Floats, steps: Mask) -> None:
+        self.values = values
+        self.edges = np.flatnonzero(np.concatenate([[True], steps, [True]])).astype(np.uint32)[: len(values) + 1]
+        self._places: Once[float, Places] = Once()
+
+    @cached_property
+    def ties(self) -> Array:
+        """Where each value with several places begins and ends."""
+        tied = np.flatnonzero(np.diff(self.edges) > 1)
+        return np.column_stack([self.edges[tied], self.edges[tied + 1]])
+
+    @cached_property
+    def unit(self) -> float:
+        return Frame.of(self.values[np.isfinite(self.values)]).unit
+
+    @cached_property
+    def blocks(self) -> tuple[Array, Mask]:
+        """Borders that split no tie, and whether each block has but one value."""
+        size = len(self.values)
+        marks = np.arange(0, size, max(1, min(2 * isqrt(size), _MOST_ROWS_A_BLOCK)), dtype=np.uint32)
+        holding = self.edges.searchsorted(marks, "right") - 1
+        is_long = (self.edges[holding + 1] - self.edges[holding]) * len(marks) > size
+        chosen = np.unique(np.concatenate([holding, holding[is_long] + 1, [len(self.edges) - 1]]))
+        return self.edges[chosen], np.diff(chosen) == 1
+
+    def places(self, margin: float) -> Places:
+        return self._places.get(margin, partial(self._placed, margin))
+
+    def _placed(self, margin: float) -> Places:
+        sizes = np.diff(self.edges)
+
+        def by_place(by_value: Array) -> Array:
+            return np.repeat(by_value, sizes) if len(self.ties) else by_value
+
+        ends, entangled = by_place(self.edges[1:]), packed(by_place((sizes > 1) | bool(margin)))
+        if not margin:
+            return Places(ends, by_place(self.edges[:-1]), ends, entangled)
+        distinct = self.values[self.edges[:-1]]
+        moved = shifted(distinct, margin, distinct)
+        lower, upper = (by_place(self.edges[distinct.searchsorted(moved, side)]) for side in ("left", "right"))
+        return Places(ends, lower, upper, entangled)
 
 
 class OrderedRows:
     """A table sorted by one value, in which each side of each candidate is a row of bits."""
 
     def __init__(self, planner: SumPlanner, table: Relation, value: Term) -> None:
-        values = RowEvaluator(table).full(value).astype(np.float64, copy=False)
-        order, _ = rising(values)
-        self.planner = planner
-        self.values = values[order]
-        self.tally = Tally(table.take(order), planner.tally(table).layout, planner.run)
-        self._places: Once[float, tuple[Array, Array, Array]] = Once()
+        columns = Relation(table.gather(fields_of([value])), len(table))
+        values = values_of(columns, value, planner.run).astype(np.float64, copy=False)
+        self._order, steps = rising(values)
+        self.planner, self._unsorted = planner, planner.tally(table)
+        self.ladder = _Ladder(values.take(self._order), steps)
+        self.tally = self._unsorted.take(self._order)
+
+    def moved(self, rows: Ints) -> Self:
+        """With the value of each row given to one of these."""
+        moved = copy(self)
+        moved.tally = self._unsorted.take(rows.take(self._order))
+        return moved
 
     def rank_moments(self, a: Rows, b: Rows, margin: float, chunk: Chunk) -> tuple[Moments, Moments]:
-        places = self._places.get(margin, lambda: _places_of(self.values, margin))
-
-        def sums(piece: Chunk) -> Floats:
-            return rank_sums(self._bits(a, piece), self._bits(b, piece), *places)
-
-        m, n, first, second, squares = self._remembered((a.holes | b.holes, (a, b, margin)), sums, chunk).T
+        known = *self.ladder.places(margin), self.ladder.ties
+        m, n, first, second, squares = self._scanned(rank_sums, known, (a, b), chunk, margin).T
         return Moments.from_sums(m, first, second, 0.0), Moments.from_sums(n, -first, squares - second, 0.0)
 
+    def rank_score_range(self, a: Rows, b: Rows, chunk: Chunk) -> tuple[Floats, Floats]:
+        low, high = self._scanned(rank_score_ranges, self.ladder.blocks, (a, b), chunk, "range").T
+        return low, high
+
     def distances(self, rows: Rows, chunk: Chunk) -> tuple[Floats, Moments]:
-        unit = Frame.of(self.values[np.isfinite(self.values)]).unit
+        ladder = self.ladder
+        known = ladder.places(0).ends, ladder.values, ladder.unit
+        n, first, second, origin, median = self._scanned(distance_sums, known, (rows,), chunk, "distances").T
+        return median, Moments.from_sums(n, first, second, origin, ladder.unit)
 
-        def sums(piece: Chunk) -> Floats:
-            return distance_sums(self._bits(rows, piece), self.values, unit)
-
-        n, first, second, origin, median = self._remembered((rows.holes, rows), sums, chunk).T
-        return median, Moments.from_sums(n, first, second, origin, unit)
-
-    def _remembered(
-        self, key: tuple[frozenset[str], Hashable], sums: Callable[[Chunk], Floats], chunk: Chunk
+    def _scanned(
+        self,
+        kernel: Callable[..., Floats],
+        known: tuple[object, ...],
+        sides: tuple[Rows, ...],
+        chunk: Chunk,
+        name: Hashable,
     ) -> Floats:
+        """A signed sum of rows that is 0 or 1 everywhere is the exclusive or of the parts with an odd factor."""
+        key = frozenset().union(*(side.holes for side in sides)), (sides, name)
         if key not in chunk.memo:
-            pieces = Chunk(chunk.fillings, chunk.size).pieces(max(1, 64 * _WORDS_AT_ONCE // len(self.tally.table)))
-            chunk.memo[key] = np.concatenate(list(self.planner.run.map(sums, pieces)))
-        return chunk.memo[key]
+            planner, words = self.planner, self.tally.words
+            parts = [
+                (number, sums)
+                for number, side in enumerate(sides)
+                for sums, factor in planner.parts(side, Channels(frozenset()))
+                if factor % 2
+            ]
+            side_of = np.array([number for number, _ in parts], np.int64)
+            masks = np.array([self.tally.weights(sums.channels).bits for _, sums in parts], np.uint64)
+            sets = piled([np.zeros((0, 1), np.int32), *(planner.sets(sums, chunk) for _, sums in parts)])
+            sets = np.ascontiguousarray(sets.reshape(len(parts), chunk.size, sets.shape[1]).swapaxes(0, 1))
 
-    def _bits(self, rows: Rows, chunk: Chunk) -> Array:
-        """A signed sum of rows that is 0 or 1 everywhere is their exclusive or."""
-        parts = (
-            self.tally.row_bits(self.planner.sets(name, chunk), name.channels)
-            for name, factor in self.planner.parts(rows, Channels(frozenset()))
-            if factor % 2
-        )
-        return reduce(np.bitwise_xor, parts, np.zeros((chunk.size, words_for(len(self.tally.table))), np.uint64))
+            def scan(some: Ints) -> Floats:
+                return self.tally.on_bits(
+                    some, lambda *bits: kernel((*bits, masks.reshape(len(parts), words), side_of), *known)
+                )
+
+            pieces = np.array_split(sets, max(1, min(chunk.size, chunk.size * words // _WORDS_AT_ONCE)))
+            chunk.memo[key] = np.concatenate(list(planner.run.map(scan, pieces)))
+        return chunk.memo[key]

@@ -18,8 +18,7 @@ from pltr.engine.sums.weights import Channels
 from pltr.plan.terms import ALWAYS, And, Bucket, Known, RowRank, Rows, Strata, Summary, Term, conjoin, count, fields_of
 from pltr.tables.relation import Relation
 
-_FEW_VALUES = 64
-_ROWS_A_VALUE = 128  # with fewer, scanning a candidate's rows is quicker than filling its histogram
+_ROWS_A_VALUE = 1000  # with fewer, scanning a candidate's rows is quicker than filling its histogram
 
 
 def ranked_among(conditions: frozenset[Term], *sides: Rows) -> tuple[Summary, ...]:
@@ -112,7 +111,7 @@ class SumPlanner:
 
     def pooled_rows(self, a: Rows, b: Rows) -> Monomial | None:
         """The rows that two sides split between them, if no more than the holes' gaps decide which those are."""
-        if not self._add_up(a, b) or (self.tally(a.table).is_remote and len(self.values(a)) <= MAX_REMOTE_VALUES):
+        if not self.add_up(a, b) or (self.tally(a.table).is_remote and len(self.values(a)) <= MAX_REMOTE_VALUES):
             return None
         pooled = added(*((self.polynomial(a.table, side.condition) or {}, 1) for side in (a, b)))
         rows, factor = next(iter(pooled.items()), (Monomial(), 0))
@@ -125,11 +124,11 @@ class SumPlanner:
 
     def is_scanned(self, *sides: Rows) -> bool:
         """Whether their ranks or medians are read off the rows in order, and not off histograms."""
-        if not (self.may_scan and self._add_up(*sides)) or self.tally(sides[0].table).is_remote:
+        if not (self.may_scan and self.add_up(*sides)) or self.tally(sides[0].table).is_remote:
             return False
-        return len(self.values(sides[0])) > max(_FEW_VALUES, len(sides[0].table) // _ROWS_A_VALUE)
+        return len(self.values(sides[0])) > len(sides[0].table) // _ROWS_A_VALUE
 
-    def _add_up(self, *sides: Rows) -> bool:
+    def add_up(self, *sides: Rows) -> bool:
         """Whether they are countable rows of one table, some with a hole, and read one value that has none."""
         table, values = sides[0].table, sides[0].values
         return (

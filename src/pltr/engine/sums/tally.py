@@ -11,7 +11,7 @@ from pltr.engine.sums.cube_sums import CubeSums
 from pltr.engine.sums.encodings import FacetCodes, ItemBits
 from pltr.engine.sums.once import Once
 from pltr.engine.sums.sharing import shares_of
-from pltr.engine.sums.weights import Channels, Weights, padded
+from pltr.engine.sums.weights import Channels, Weights, padded, words_for
 from pltr.kernels.sums import bit_sums, slice_sums
 from pltr.kernels.support import LANES
 from pltr.run import Run
@@ -32,9 +32,10 @@ class Tally:
     batch = 1 << 17  # sets worth counting in one call
     is_remote = False
 
-    def __init__(self, table: Relation, layout: Layout, run: Run) -> None:
+    def __init__(self, table: Relation, layout: Layout, run: Run, codes: FacetCodes | None = None) -> None:
         self.table, self.layout, self.run = table, layout, run
-        self._codes = FacetCodes(table, layout, run)
+        self.words = words_for(len(table))
+        self._codes = codes or FacetCodes(table, layout, run)
         self._bits = ItemBits(self._codes)
         self._levels = self._codes.levels
         self._weights: Once[Channels, Weights] = Once()
@@ -42,6 +43,12 @@ class Tally:
 
     def weights(self, channels: Channels) -> Weights:
         return self._weights.get(channels, lambda: Weights.of(channels, self.table, self.run))
+
+    def take(self, rows: Ints) -> "Tally":
+        """Of these rows, which may come in any order and more than once."""
+        rows = rows.astype(np.intp, copy=False)
+        table = self.table.take(rows) if len(self.layout.basket_items) else Relation({}, len(rows))
+        return _Taken(self, rows, self._codes.take(table, rows))
 
     def gaps(self) -> Mask:
         """For each facet, whether it is unknown in any row."""
@@ -130,10 +137,29 @@ class Tally:
             np.bitwise_and(rows, bits[column], out=rows, where=(column >= 0)[:, None] if column.min() < 0 else True)
         return rows
 
-    def _by_bits(self, sets: Ints, weights: Weights) -> Floats:
+    def on_bits(self, sets: Ints, job: Callable[[Array, Ints], Floats]) -> Floats:
+        """`job` of the items' bits and of the sets in terms of those, for as many sets at a time as there is room."""
         if not self._bits.have_room_for(sets):
-            return np.concatenate([self._by_bits(half, weights) for half in np.array_split(sets, 2)])
-        bits, slots = self._bits.of(sets)
-        sums = np.zeros((len(sets), *weights.shape))
-        bit_sums(bits, weights.bits, slots, weights.flat, weights.step, weights.strata, sums, self.run.stop)
-        return sums
+            return np.concatenate([self.on_bits(half, job) for half in np.array_split(sets, 2)])
+        return job(*self._bits.of(sets))
+
+    def _by_bits(self, sets: Ints, weights: Weights) -> Floats:
+        def summed(bits: Array, slots: Ints) -> Floats:
+            sums = np.zeros((len(slots), *weights.shape))
+            bit_sums(bits, weights.bits, slots, weights.flat, weights.step, weights.strata, sums, self.run.stop)
+            return sums
+
+        return self.on_bits(sets, summed)
+
+
+class _Taken(Tally):
+    """Its table has no columns, so its weights are only masks, which it takes from the whole."""
+
+    def __init__(self, whole: Tally, rows: Ints, codes: FacetCodes) -> None:
+        super().__init__(codes.table, whole.layout, whole.run, codes)
+        self._whole, self._rows = whole, rows
+
+    def weights(self, channels: Channels) -> Weights:
+        whole = self._whole.weights(channels)
+        assert whole.only_counts
+        return self._weights.get(channels, lambda: Weights(whole.mask.take(self._rows), whole.strata, whole.shape))

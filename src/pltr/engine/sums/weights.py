@@ -1,5 +1,6 @@
 """What is summed over the rows of an item set."""
 
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -43,7 +44,6 @@ class Weights:
         self.flat = np.empty(len(mask) * self.step + LANES)
         self.flat[0] = self.flat[1 - LANES :] = 0
         self.lanes = self.flat[1 : 1 - LANES].reshape(len(mask), self.step)
-        self.cell_size = shape[0] * padded(shape[1])
         self.cubes = KeptCubes()
         self.whole: Floats | None = None  # the cube of all the facets, if it is small
         self.total: Floats | None = None  # over all the rows, once some pass has found it
@@ -63,6 +63,13 @@ class Weights:
         fill_rows(table, channels.terms, fill, run)
         return weights
 
+    def windows(self, first: int, width: int) -> "Weights":
+        """In which each row has the lanes of `width` rows, from the one that lies `first` after it."""
+        windows = copy(self)
+        windows.flat, windows.shape = self.flat[first * self.step :], (self.shape[0], 1 + width * self.step)
+        windows.rows, windows.cubes, windows.whole, windows.total = self.rows, KeptCubes(), None, None
+        return windows
+
     def zeros(self, n_cells: int) -> Floats:
         """For kernels to add to. Lanes beyond the shape get what lies next to a row's own."""
         return np.zeros((n_cells, self.shape[0], padded(self.shape[1])))
@@ -76,6 +83,10 @@ class Weights:
     @cached_property
     def bits(self) -> Array:
         return packed(self.mask)
+
+    @property
+    def cell_size(self) -> int:
+        return self.shape[0] * padded(self.shape[1])
 
     @property
     def only_counts(self) -> bool:

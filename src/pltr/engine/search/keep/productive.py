@@ -135,6 +135,15 @@ def _differs(
     differs = np.zeros(chunk.size, bool)
     for sign in 1, -1:
         if (signs == sign).any():
-            log_p = judge.log_p(Test(against, sign, sign, ">", False), judge.alpha)
-            differs |= (signs == sign) & judge.passes(log_p + np.log(2 if is_two_sided else 1))
+            differs |= _passes(Test(against, sign, sign, ">", False), signs == sign, 2 if is_two_sided else 1, judge)
     return differs
+
+
+def _passes(test: Test, wanted: Mask, tails: int, judge: Judge) -> Mask:
+    may, must = (
+        wanted & judge.full(judge.passes(judge.log_p_bound(test, judge.alpha, least=least) + np.log(tails)))
+        for least in (True, False)
+    )
+    if (is_open := may & ~must).any():
+        must[is_open] = judge.passes(judge.where(is_open).log_p(test, judge.alpha) + np.log(tails))
+    return must
