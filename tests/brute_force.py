@@ -36,6 +36,7 @@ TINY_CHUNKS = {
     "_ROWS_A_CELL": 1,
     "_MANY_ROWS": 20,
     "_TALL": 20,
+    "_WORTH_THINNING": -1,
     "_TRIED_AT_ONCE": 23,
     "_WORTH_RANKING": 0,
     "_CANDIDATES_A_RANKING": 3,

@@ -97,16 +97,21 @@ def rank_sums(parts: Parts, ends: Array, lower: Array, upper: Array, entangled: 
                 second += own * base * base + 2 * base * total + squares
                 seen, w = seen + own, w + 1
                 continue
-            place = Word(64 * w + lowest_bit(word))
-            done = int(ends[place])
-            own = _below(left, before_a, done) - seen
-            below = _below(right, before_b, lower[place])
-            t = float(_below(right, before_b, upper[place]) - below)
-            rank = seen + below + (own + t - m - n) / 2
-            first += own * rank
-            second += own * rank * rank
-            tied += (own + t) ** 3 - own - t * t * t
-            seen, w = seen + own, done >> 6
+            while word and done < 64 * w + 64:
+                place = 64 * w + lowest_bit(word)
+                word &= word - Word(1)
+                if place < done:
+                    continue
+                done = int(ends[Word(place)])
+                own = 1 if done == place + 1 else _below(left, before_a, done) - seen
+                below = _below(right, before_b, lower[Word(place)])
+                t = float(_below(right, before_b, upper[Word(place)]) - below)
+                rank = seen + below + (own + t - m - n) / 2
+                first += own * rank
+                second += own * rank * rank
+                tied += (own + t) ** 3 - own - t * t * t
+                seen += own
+            w = max(w + 1, done >> 6)
         size = float(m + n)
         found[i, 0], found[i, 1], found[i, 2], found[i, 3] = m, n, first, second
         found[i, 4] = (size * size * size - size - tied) / 12

@@ -7,7 +7,7 @@ import numpy as np
 
 from pltr.arrays import Floats
 from pltr.stats.comparison import Sample, Wald
-from pltr.stats.summaries import CoMoments
+from pltr.stats.summaries import Shape
 from pltr.stats.tails import Score
 
 # About n / kurtosis rows carry a column's variance. Where those are few, Fisher's z needs a further guard.
@@ -31,8 +31,8 @@ class Correlation(Wald):
         self.error = np.sqrt(sum(np.where(n >= self.min_rows, 1 / (n - 3), np.nan) for _, n in self.sides))
 
     def guards(self, margin: float, sign: int) -> Iterator[Floats]:
-        shapes = [side.co_moments(4) for side, _ in self.sides]
-        wholes = [side.whole().co_moments(4) for side, _ in self.sides]
+        shapes = [side.co_moments(4).shape() for side, _ in self.sides]
+        wholes = [side.whole().co_moments(4).shape() for side, _ in self.sides]
         variance = sum(
             np.fmax(np.fmax(shape.inflation(shape.r), whole.inflation(whole.r)), 1) / (shape.n - 3)
             for shape, whole in zip(shapes, wholes, strict=True)
@@ -42,7 +42,7 @@ class Correlation(Wald):
         if are_few.any():
             yield np.where(are_few, self._score_at_the_null(shapes, margin).log_tail(sign), -np.inf)
 
-    def _score_at_the_null(self, shapes: list[CoMoments], margin: float) -> Score:
+    def _score_at_the_null(self, shapes: list[Shape], margin: float) -> Score:
         """Its variance holds the products that make r, so one far row cannot make it large, as it can Fisher's z."""
         if len(shapes) == 1:
             nulls = [np.tanh(np.arctanh(self.right) + margin)]

@@ -5,7 +5,7 @@ Every array has one element per candidate. A summary by strata or by values has 
 """
 
 from collections.abc import Sequence
-from math import comb
+from math import prod
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -149,37 +149,61 @@ class CoMoments(NamedTuple):
     def exponents(order: int) -> list[tuple[int, int]]:
         return [(total - j, j) for total in range(order + 1) for j in range(total + 1)]
 
+    @classmethod
+    def sums_of(cls, x: Floats, y: Floats, order: int) -> list[float]:
+        """Each power of an order up to 4 is the product of two up to the square, and is summed as it is made."""
+        factors = {(1, 0): x, (0, 1): y} | ({(2, 0): x * x, (1, 1): x * y, (0, 2): y * y} if order > 2 else {})
+        pairs = {
+            (i + k, j + m): (first, second) for (i, j), first in factors.items() for (k, m), second in factors.items()
+        }
+        return [x.size, x.sum(), y.sum(), *(np.einsum("i,i", *pairs[each]) for each in cls.exponents(order)[3:])]
+
     @property
     def n(self) -> Floats:
         return self.sums[..., 0]
 
-    def _central(self, i: int, j: int) -> Floats:
-        def raw(a: int, b: int) -> Floats:
-            return self.sums[..., (a + b) * (a + b + 1) // 2 + b] / self.n
-
-        x, y = -raw(1, 0), -raw(0, 1)
-        pairs = [(a, b) for a in range(i + 1) for b in range(j + 1)]
-        return np.asarray(sum(comb(i, a) * comb(j, b) * raw(a, b) * x ** (i - a) * y ** (j - b) for a, b in pairs))
-
     def _standardised(self, *exponents: tuple[int, int]) -> list[Floats]:
-        x, y = np.sqrt(self._central(2, 0)), np.sqrt(self._central(0, 2))
-        return [self._central(i, j) / (x**i * y**j) for i, j in exponents]
+        order = max(map(sum, exponents))
+        every = self.exponents(order)
+        moments = dict(zip(every, np.moveaxis(self.sums[..., : len(every)], -1, 0) / self.n, strict=True))
+        x, y = moments[1, 0], moments[0, 1]
+        for step in range(order):  # Horner's way of moving the origin to the mean, along one axis and then the other
+            moments |= {(i, j): moments[i, j] - x * moments[i - 1, j] for i, j in every if i > step}
+        for step in range(order):
+            moments |= {(i, j): moments[i, j] - y * moments[i, j - 1] for i, j in every if j > step}
+        sd_x, sd_y = np.sqrt(moments[2, 0]), np.sqrt(moments[0, 2])
+        return [moments[i, j] / prod([sd_x] * i + [sd_y] * j) for i, j in exponents]
 
     @property
     def r(self) -> Floats:
         [r] = self._standardised((1, 1))
         return np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r)
 
+    def shape(self) -> "Shape":
+        """It needs the 4th order."""
+        return Shape(self.n, self.r, *self._standardised((2, 2), (3, 1), (1, 3), (4, 0), (0, 4)))
+
+
+class Shape(NamedTuple):
+    """Two columns' standardised moments of the 4th order."""
+
+    n: Floats
+    r: Floats
+    m22: Floats
+    m31: Floats
+    m13: Floats
+    m40: Floats
+    m04: Floats
+
     def inflation(self, r: Floats) -> Floats:
-        """The variance of atanh r about this value, as a multiple of what normal data give. It needs the 4th order."""
-        m22, m31, m13, m40, m04 = self._standardised((2, 2), (3, 1), (1, 3), (4, 0), (0, 4))
-        return ((1 + r * r / 2) * m22 - r * (m31 + m13) + r * r * (m40 + m04) / 4) / (1 - r * r) ** 2
+        """The variance of atanh r about this value, as a multiple of what normal data give."""
+        spread = (1 + r * r / 2) * self.m22 - r * (self.m31 + self.m13) + r * r * (self.m40 + self.m04) / 4
+        return spread / (1 - r * r) ** 2
 
     @property
     def kurtosis(self) -> Floats:
         """The larger of the two columns'."""
-        first, second = self._standardised((4, 0), (0, 4))
-        return np.maximum(first, second)
+        return np.maximum(self.m40, self.m04)
 
 
 class Extremes(NamedTuple):

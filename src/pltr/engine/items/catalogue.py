@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from pltr.arrays import Ints, Mask
 from pltr.engine.items.choosing import Chooser
 from pltr.engine.items.item import Facet, Item, condition_facet
 from pltr.errors import Error
+from pltr.garbage import without_collecting
 from pltr.plan.binder import Findings
 from pltr.plan.branches import Branch, Hole
 from pltr.plan.terms import NEVER, Term
@@ -43,7 +45,8 @@ class Catalogue:
         others: dict[str, list[Item]] = {}
         for name, hole in branch.holes.items():
             chooser = Chooser(branch, hole)
-            others[name] = chooser.listed(listed[name]) if listed else chooser.chosen()
+            with without_collecting():
+                others[name] = chooser.listed(listed[name]) if listed else chooser.chosen()
             if chooser.in_baskets is not None:
                 if self._baskets not in (None, hole.searched.table):
                     raise Error("the holes of one search cannot range over the items of two tables of baskets")
@@ -55,11 +58,10 @@ class Catalogue:
         places = {
             name: i for hole in branch.holes.values() if others[hole.name] for i, name in _positions(hole.searched)
         }
-        every = dict.fromkeys(item for items in others.values() for item in items)
-        self.items = sorted(every, key=lambda item: min((places.get(name, -1) for name in item.columns), default=-1))
+        self.items, numbers = _merged(list(chain.from_iterable(others.values())), places)
         self.size = len(self.basket_items) + len(self.items)
-        numbers = {item: number for number, item in enumerate(self.items, len(self.basket_items))}
-        self.listed = {name: [numbers[item] for item in items] for name, items in others.items()}
+        each = iter((numbers + len(self.basket_items)).tolist())
+        self.listed = {name: list(islice(each, len(items))) for name, items in others.items()}
         self.allowed = {name: np.zeros(self.size, bool) for name in branch.holes}
         for name, allowed in self.allowed.items():
             allowed[self.listed[name]] = True
@@ -96,16 +98,28 @@ class Catalogue:
     def columns(self) -> Ints:
         """For each item, and last for the padding, the columns that it reads, padded with -1."""
         n_baskets = len(self.basket_items)
-        width = max((len(item.columns) for item in self.items), default=1) or 1
-        matrix = np.full((self.size + 1, width), -1, np.int32)
-        matrix[:n_baskets, 0] = np.arange(n_baskets)
         numbers: dict[str, int] = {}
         if self._baskets is not None and self.items:
             numbers = {self._baskets.items[number]: i for i, number in enumerate(self.basket_items.tolist())}
-        for row, item in zip(matrix[n_baskets:], self.items, strict=False):
-            names = sorted(item.columns) or [show(item.node)]
-            row[: len(names)] = [numbers.setdefault(name, len(numbers)) for name in names]
+        runs = [
+            (names, len(list(run))) for names, run in groupby(item.columns or {show(item.node)} for item in self.items)
+        ]
+        matrix = np.full((self.size + 1, max((len(names) for names, _ in runs), default=1)), -1, np.int32)
+        matrix[:n_baskets, 0] = np.arange(n_baskets)
+        start = n_baskets
+        for names, size in runs:
+            matrix[start : start + size, : len(names)] = [
+                numbers.setdefault(name, len(numbers)) for name in sorted(names)
+            ]
+            start += size
         return matrix
+
+    @cached_property
+    def may_clash_apart(self) -> bool:
+        """Whether items that read the same column may have others between them."""
+        first = self.columns[:-1, 0]
+        starts = first[np.diff(first, prepend=-1) != 0]
+        return self.columns.shape[1] > 1 or len(np.unique(starts)) < len(starts)
 
     def clash(self, first: Ints, second: Ints) -> Mask:
         """Row by row, whether two item matrices read a column in common."""
@@ -152,17 +166,41 @@ class Catalogue:
                 raise Error("a hole over the items of baskets cannot also stand in an ordinary table")
             found = (table.item_number(self._baskets.items[number]) for number in basket_items.tolist())
             basket_items = np.array([-1 if number is None else number for number in found])
-        ranges = [(-1, 0, 0)] * len(self.items)
-        for i, item in enumerate(self.items):
-            if item.facet and (site := self._site(n_baskets + i, table)):
-                facet, first, last = item.facet, item.first, item.last
-                if site[0].searched.table is not table:  # its levels may differ, so each item is read on its own
-                    facet = condition_facet(self.condition(n_baskets + i, table))
-                    first, last = 1, facet.levels - 1
-                ranges[i] = facets.setdefault(facet, len(facets)), first + 1, last + 1
-        ranges += [(number, 1, facet.known_levels) for facet, number in facets.items()]
+        is_own, is_foreign = np.zeros((2, self.size), bool)
+        for name, hole in reversed(self.holes.items()):  # an item is read where its first hole stands
+            if any(site.table is table for site in hole.sites):
+                is_own[self.allowed[name]] = hole.searched.table is table
+                is_foreign[self.allowed[name]] = hole.searched.table is not table
+        ranges = [-1, 0, 0] * len(self.items)
+        previous, number = None, -1
+        for i in np.flatnonzero((is_own | is_foreign)[n_baskets:]).tolist():
+            item = self.items[i]
+            facet, first, last = item.facet, item.first, item.last
+            if facet is None:
+                continue
+            if is_foreign[n_baskets + i]:  # its levels may differ, so each item is read on its own
+                facet = condition_facet(self.condition(n_baskets + i, table))
+                first, last = 1, facet.levels - 1
+            if facet is not previous:
+                previous, number = facet, facets.setdefault(facet, len(facets))
+            ranges[3 * i : 3 * i + 3] = number, first + 1, last + 1
+        for facet, number in facets.items():
+            ranges += number, 1, facet.known_levels
         matrix = np.concatenate([np.full((n_baskets, 3), -1), np.array(ranges).reshape(-1, 3)]).astype(np.int32)
         return Layout(tuple(facets), matrix, basket_items)
+
+
+def _merged(items: list[Item], places: Mapping[str, int]) -> tuple[list[Item], Ints]:
+    """Each once, in the order of the table's columns; and where each of the given ones is among them."""
+    known: dict[object, int] = {}
+    firsts = np.array([known.setdefault((item.node, item.attribute), i) for i, item in enumerate(items)], np.intp)
+    place_of = {
+        names: min((places.get(name, -1) for name in names), default=-1) for names in {i.columns for i in items}
+    }
+    order = sorted(known.values(), key=lambda i: place_of[items[i].columns])
+    numbers = np.empty(len(items), np.intp)
+    numbers[order] = np.arange(len(order))
+    return [items[i] for i in order], numbers[firsts]
 
 
 def _positions(view: View) -> Iterator[tuple[int, str]]:

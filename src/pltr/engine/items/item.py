@@ -1,6 +1,6 @@
 """An item, and the facet whose levels it is a range of."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from pltr.plan.terms import Choice, Const, Or, Term, known
@@ -15,16 +15,16 @@ class Facet(NamedTuple):
     known_levels: int
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, eq=False)
 class Item:
     """A condition that is true at a range of a facet's levels, or else an attribute in one direction."""
 
     node: tree.Node
-    columns: frozenset[str] = field(compare=False)
-    facet: Facet | None = field(default=None, compare=False)
-    first: int = field(default=0, compare=False)
-    last: int = field(default=0, compare=False)
-    covers: tuple[tree.Node, frozenset[int]] | None = field(default=None, compare=False)  # which values of what
+    columns: frozenset[str]
+    facet: Facet | None = None
+    first: int = 0
+    last: int = 0
+    covers: tuple[tree.Node, frozenset[int]] | None = None  # which values of what
     attribute: Term | None = None
 
 

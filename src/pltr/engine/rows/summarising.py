@@ -79,7 +79,7 @@ class Summariser:
         by_table: dict[Relation, dict[int, _Wanted]] = defaultdict(dict)
         for i, term in enumerate(terms):
             rows = term.rows
-            values = self.powers(term.kind, rows) if term.kind in POWER_ORDERS else rows.values
+            values = self._in_frames(rows) if term.kind in POWER_ORDERS else rows.values
             by_table[rows.table][i] = _Wanted(term.kind, rows.condition, values, rows.strata)
         summaries: dict[int, Any] = {}
         for table, wanted in by_table.items():
@@ -104,18 +104,22 @@ class Summariser:
     def frames(self, rows: Rows) -> list[Frame]:
         return self.count([Summary("frame", Rows(rows.table, rows.condition, (value,))) for value in rows.values])
 
+    def _in_frames(self, rows: Rows) -> Terms:
+        pairs = zip(rows.values, self.frames(rows), strict=True)
+        return tuple(apply("*", apply("-", value, frame.origin), 1 / (frame.unit or 1)) for value, frame in pairs)
+
     def powers(self, kind: SummaryKind, rows: Rows) -> Terms:
-        """What is summed for moments and co-moments, beside the rows: powers of the values in their frames."""
-        units = [
-            apply("*", apply("-", value, frame.origin), 1 / (frame.unit or 1))
-            for value, frame in zip(rows.values, self.frames(rows), strict=True)
-        ]
+        """What is summed for moments and co-moments, beside the rows: powers of the values in their frames.
+
+        A shape adds only those that co-moments lack.
+        """
+        units = self._in_frames(rows)
         if kind == "moments":
             return units[0], apply("*", units[0], units[0])
         powers = {(1, 0): units[0], (0, 1): units[1]}
         for i, j in CoMoments.exponents(POWER_ORDERS[kind])[3:]:
             powers[i, j] = apply("*", powers[i - 1, j], units[0]) if i else apply("*", powers[0, j - 1], units[1])
-        return tuple(powers.values())
+        return tuple(power for (i, j), power in powers.items() if kind != "shape" or i + j > 2)
 
 
 def _summarise(wanted: list[_Wanted], part: Relation) -> list[Any]:
@@ -142,7 +146,7 @@ def _partial(evaluator: RowEvaluator, kind: SummaryKind, condition: Term, terms:
             sums = Moments.sums_of(values[0])
             return Moments.sums_of(values[0][~np.isnan(values[0])]) if may_have_gaps and np.isnan(sums[1]) else sums
         case "co_moments" | "shape":
-            return [values[0].size, *(column.sum() for column in values)]
+            return CoMoments.sums_of(values[0], values[1], POWER_ORDERS[kind])
         case "histogram":
             return Histogram.of(values[0])
         case "frame":

@@ -13,6 +13,7 @@ from pltr.engine.judge import summaries_in
 from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.attribute_sets import AttributeSets
 from pltr.engine.search.blocks import Block, Split, are_alike, blocks_of, fitting, limits_of, whole_levels
+from pltr.engine.search.extending import Thinner
 from pltr.engine.search.frequent import delivered, grow, is_sparse
 from pltr.engine.search.joining import Join, in_first_order
 from pltr.engine.search.limits import check_by_sample, too_many
@@ -121,7 +122,8 @@ class Candidates:
             sums = tally.sums(sets, channels)
             return sums[:, 0, 0] >= floor, sums
 
-        return grow(self.catalogue, limits, counting, tally.batch, 1 if tally.is_remote else self.run.threads, self.run)
+        threads, thinner = 1 if tally.is_remote else self.run.threads, Thinner(tally, channels, floor, limits.items)
+        return grow(self.catalogue, limits, counting, tally.batch, threads, self.run, thinner)
 
     def _streamed(self, block: Block) -> Iterator[Chunk]:
         """One hole's events as they are found, with the sums that a test needs if one pass gives them too."""

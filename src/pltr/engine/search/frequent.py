@@ -8,6 +8,7 @@ import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.items.catalogue import Catalogue
+from pltr.engine.search.extending import Runs, Thinner, later_siblings, spelled_out
 from pltr.engine.search.limits import SAMPLE, check_by_sample
 from pltr.engine.sums.lattice import Level, check_lattice_size, most_sets
 from pltr.engine.sums.tally import Tally
@@ -36,7 +37,13 @@ Counting = Callable[[Ints], tuple[Mask, Floats]]  # which sets are frequent, and
 
 
 def grow(
-    catalogue: Catalogue, limits: Limits, counting: Counting, batch: int, threads: int, run: Run
+    catalogue: Catalogue,
+    limits: Limits,
+    counting: Counting,
+    batch: int,
+    threads: int,
+    run: Run,
+    thinner: Thinner | None = None,
 ) -> Iterator[Level]:
     """The frequent sets, in pieces."""
     singles = limits.items[:, None].astype(np.int32)
@@ -45,7 +52,8 @@ def grow(
     yield level
     found = len(level.sets)
     for size in range(2, limits.most + 1):
-        extensions = _Extensions(level, catalogue, limits, counting)
+        runs = later_siblings(level, catalogue)
+        extensions = _Extensions(level, thinner.thinned(level, runs) if thinner else runs, catalogue, limits, counting)
         if not (total := extensions.total):
             return
         if found + total > run.settings.max_candidates and total > _WORTH_A_SAMPLE:
@@ -65,35 +73,32 @@ def grow(
 
 
 class _Extensions:
-    """The sets one item larger than a level's: each of those with the last item of a later one of the same prefix."""
+    """The sets one item larger than a level's."""
 
-    def __init__(self, level: Level, catalogue: Catalogue, limits: Limits, counting: Counting) -> None:
-        self.level, self.catalogue, self.caps, self.counting = level, catalogue, limits.caps, counting
-        self.partners = np.searchsorted(level.parents, level.parents, "right") - np.arange(len(level.sets)) - 1
+    def __init__(self, level: Level, runs: Runs, catalogue: Catalogue, limits: Limits, counting: Counting) -> None:
+        self.level, self.runs, self.catalogue, self.caps, self.counting = level, runs, catalogue, limits.caps, counting
         self.widened = np.concatenate([level.sets, level.sets[:, -1:]], axis=1)  # with room for one item more
-        self.ends = self.partners.cumsum()
-        self.total = int(self.partners.sum())
+        self.ends = runs.sizes.cumsum()
+        self.total = int(runs.sizes.sum())
 
     def spans(self, batch: int) -> list[tuple[int, int]]:
-        """Runs of the level's sets, each with about a batch of extensions."""
+        """Of the runs, each with about a batch of extensions."""
         if self.total <= _BATCHES_AS_ONE * batch:  # the tally shares one among the threads better than they share two
-            return [(0, len(self.partners))]
-        cuts = np.flatnonzero(np.diff((self.ends - self.partners) // batch)) + 1
-        return list(pairwise([0, *cuts.tolist(), len(self.partners)]))
+            return [(0, len(self.ends))]
+        cuts = np.flatnonzero(np.diff((self.ends - self.runs.sizes) // batch)) + 1
+        return list(pairwise([0, *cuts.tolist(), len(self.ends)]))
 
     def piece(self, span: tuple[int, int]) -> Level:
-        some = self.partners[slice(*span)]
-        left = np.repeat(np.arange(*span), some)
-        return self._frequent(left, left + 1 + np.arange(len(left)) - np.repeat(some.cumsum() - some, some))
+        lefts, firsts, sizes = (each[slice(*span)] for each in self.runs[:3])
+        return self._frequent(np.repeat(lefts, sizes), spelled_out(firsts, sizes))
 
     def survivors(self, places: Ints) -> int:
-        left = np.searchsorted(self.ends, places, "right")
-        return len(self._frequent(left, left + self.ends[left] - places).sets)
+        run = np.searchsorted(self.ends, places, "right")
+        return len(self._frequent(self.runs.lefts[run], self.runs.firsts[run] + self.ends[run] - places - 1).sets)
 
     def _frequent(self, left: Ints, right: Ints) -> Level:
-        last = self.level.sets[:, -1:]
-        added = last.take(right, axis=0)
-        if self.catalogue.items:  # two items of baskets never share a column
+        last, added = self.level.sets[:, -1:], self.runs.items.take(right)[:, None]
+        if self.catalogue.may_clash_apart:
             fits = np.flatnonzero(~self.catalogue.clash(last.take(left, axis=0), added))
             left, added = left.take(fits), added.take(fits, axis=0)
         sets = self.widened.take(left, axis=0)

@@ -65,7 +65,7 @@ class Shuffles:
             raise Error("permutations need all the tests to be on one table", _USE_HOLM)
         family = list(_family(source))
         is_correlation = any(summary.kind == "co_moments" for summary in source.summaries)
-        lanes = len(CoMoments.exponents(2) + CoMoments.exponents(4)) if is_correlation else 2  # with the guard's
+        lanes = len(CoMoments.exponents(4)) if is_correlation else 2  # with the guard's
         dealer = dealer_for(*_exchangeable(source.branch), self.run.settings)
         batches = dealer.batches(1 if any(_is_scanned(test, source) for test in tests) else _SHUFFLES_AT_ONCE, lanes)
         size = max(1, min(source.chunk_size, 2 * CHUNK_SIZE) // max(map(len, batches)))

@@ -6,6 +6,7 @@ add up over rows, gathered from each candidate's rows.
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -29,7 +30,7 @@ from pltr.tables.relation import Relation
 MAX_CELLS = 1 << 20  # of the sums for one chunk
 _CHUNKS_KEPT_WITH_EVENTS = 32
 _GATHERED_AT_ONCE = 64
-_WORTH_RANKING = 1 << 16  # rows
+_WORTH_RANKING = 1 << 13  # rows
 _CANDIDATES_A_RANKING = 100  # scanning the rows of so many takes about as long
 _MOST_RANKINGS = 16
 _KEY_BITS = 56  # of a sort key; the size of the set takes the others
@@ -101,11 +102,10 @@ class ItemCounter(Counter):
         return self._orders.get((table, value), lambda: OrderedRows(self.planner, table, value))
 
     def _counted(self, term: Summary, chunk: Chunk) -> Any:
-        rows, channels = term.rows, self.planner.channels(term)
-        if channels is None:
+        rows, parts = term.rows, self._parts(term, chunk)
+        if parts is None:
             return self._gathered(term, chunk)
-        parts = [(self.sums(name, chunk), n) for name, n in self.planner.parts(rows, channels)]
-        sums = _signed_sum(parts) if parts else np.zeros((1, *channels.shape))
+        sums = _signed_sum(parts)
         if term.kind == "count":
             return sums[:, :, 0] if rows.strata else sums[:, 0, 0]
         if term.kind == "histogram":
@@ -120,9 +120,19 @@ class ItemCounter(Counter):
             summary = Moments.from_sums(n, first, second, frame.origin, frame.unit or 1)
         return self._mended(term, chunk, summary, sums, parts)
 
+    def _parts(self, term: Summary, chunk: Chunk) -> list[tuple[Floats, int]] | None:
+        """Sums with their factors; None if the summary must be gathered."""
+        if (channels := self.planner.channels(term)) is None:
+            return None
+        parts = [(self.sums(name, chunk), n) for name, n in self.planner.parts(term.rows, channels)]
+        parts = parts or [(np.zeros((1, *channels.shape)), 1)]
+        if term.kind == "shape" and (lower := self._parts(replace(term, kind="co_moments"), chunk)):
+            return [(np.dstack([low, high[..., 1:]]), n) for (low, _), (high, n) in zip(lower, parts, strict=True)]
+        return parts
+
     def _mended(self, term: Summary, chunk: Chunk, summary: Any, sums: Floats, parts: list[tuple[Floats, int]]) -> Any:
         """Recounts from the rows where a variance was lost in rounding."""
-        magnitudes = _signed_sum([(part, abs(n)) for part, n in parts]) if parts else sums
+        magnitudes = _signed_sum([(part, abs(n)) for part, n in parts])
 
         def is_lost(lane: int, squares: int) -> Mask:
             return Moments.is_lost(sums[..., 0], sums[..., lane], sums[..., squares], magnitudes[..., squares])

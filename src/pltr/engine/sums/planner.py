@@ -15,7 +15,21 @@ from pltr.engine.sums.once import Once
 from pltr.engine.sums.partitioned import MAX_REMOTE_VALUES, tally_of
 from pltr.engine.sums.tally import Tally
 from pltr.engine.sums.weights import Channels
-from pltr.plan.terms import ALWAYS, And, Bucket, Known, RowRank, Rows, Strata, Summary, Term, conjoin, count, fields_of
+from pltr.plan.terms import (
+    ALWAYS,
+    And,
+    Bucket,
+    Known,
+    RowRank,
+    Rows,
+    Strata,
+    Summary,
+    Term,
+    and_parts,
+    conjoin,
+    count,
+    fields_of,
+)
 from pltr.tables.relation import Relation
 
 _ROWS_A_VALUE = 1000  # with fewer, scanning a candidate's rows is quicker than filling its histogram
@@ -83,15 +97,25 @@ class SumPlanner:
         rows = term.rows
         if term.kind in ("rows", "extremes") or any(value.holes for value in rows.values):
             return None
-        if self.polynomial(rows.table, rows.condition) is None:
-            return None
         if term not in self._channels:
+            if term.kind in ("moments", "co_moments"):
+                self._look_over(whole_rows(rows))
+            if self.polynomial(rows.table, rows.condition) is None:
+                return None
             if term.kind == "histogram":
                 self._channels[term] = Channels(frozenset(), (), self._stratum_for_each_value(rows))
             else:
                 lanes = () if term.kind == "count" else self.summariser.powers(term.kind, whole_rows(rows))
                 self._channels[term] = Channels(frozenset(), lanes, rows.strata)
         return self._channels[term]
+
+    def _look_over(self, rows: Rows) -> None:
+        """One pass finds the gaps, the extremes and the frame of each value, which are asked for one by one."""
+        asked = [count(rows.table, part) for part in and_parts(rows.condition) if isinstance(part, Known)]
+        each = [Rows(rows.table, rows.condition, (value,)) for value in rows.values]
+        self.summariser.count(
+            [count(rows.table, ALWAYS), *asked, *(Summary(kind, own) for own in each for kind in ("frame", "extremes"))]
+        )
 
     def _stratum_for_each_value(self, rows: Rows) -> Strata:
         values, tally = self.values(rows).tolist(), self.tally(rows.table)

@@ -37,7 +37,7 @@ class Tally:
         self.words = words_for(len(table))
         self._codes = codes or FacetCodes(table, layout, run)
         self._bits = ItemBits(self._codes)
-        self._levels = self._codes.levels
+        self.levels = self._codes.levels
         self._weights: Once[Channels, Weights] = Once()
         self._item_counts: Once[Weights, Ints] = Once()
 
@@ -107,6 +107,15 @@ class Tally:
         self.run.check()
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
+    def cell_counts(self, facets: Ints, channels: Channels) -> Ints:
+        """The rows in each cell of a cube, whose last facet changes quickest."""
+        codes, weights = self._codes.matrix, self.weights(channels)
+        cells = codes[facets[0]].astype(np.uint32)
+        for facet in facets[1:]:
+            cells *= np.uint32(self.levels[facet] + 1)
+            cells += codes[facet]
+        return np.bincount(cells if len(weights.rows) == len(cells) else cells.take(weights.rows))
+
     def item_counts(self, weights: Weights) -> Ints:
         """For each item of baskets, how many of the selected baskets hold it."""
         assert isinstance(self.table, Baskets)
@@ -126,7 +135,7 @@ class Tally:
         block = _BLOCK_ROWS * LANES // padded(weights.shape[1])  # whatever the sets, which depend on the threads
         for start in range(0, len(weights.rows), block):
             rows = weights.rows[start : start + block]
-            slice_sums(codes, self._levels, self.layout.ranges, sets, rows, *added, sums, self.run.stop)
+            slice_sums(codes, self.levels, self.layout.ranges, sets, rows, *added, sums, self.run.stop)
         return sums[:, :, : weights.shape[1]]
 
     def row_bits(self, sets: Ints, channels: Channels) -> Array:
