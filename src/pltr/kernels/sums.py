@@ -3,7 +3,17 @@
 import numpy as np
 
 from pltr.arrays import Array, Floats, Ints
-from pltr.kernels.support import LANES, add_lanes, count_and_add_lanes, inlined, kernel, lowest_bit, popcount, stopped
+from pltr.kernels.support import (
+    LANES,
+    add_lanes,
+    bits_within,
+    count_and_add_lanes,
+    inlined,
+    kernel,
+    lowest_bit,
+    popcount,
+    stopped,
+)
 
 _WORDS_A_TILE = 1024
 
@@ -110,6 +120,33 @@ def slice_sums(
         for k in range(needed):
             offset_of[facets[k]] = -1
         i = after
+
+
+@kernel
+def mark_ranges(codes: Array, ranges: Ints, rows: Ints, bits: Array) -> None:
+    """Writes the bits of each item into its row. An item without a facet is nowhere."""
+    whole_words = codes.shape[1] // 64
+    for start in range(0, whole_words + 1, _WORDS_A_TILE):
+        for i in range(len(rows)):
+            if ranges[i, 0] < 0:
+                continue
+            column, own, first, last = codes[ranges[i, 0]], bits[rows[i]], ranges[i, 1], ranges[i, 2]
+            for w in range(start, min(start + _WORDS_A_TILE, whole_words)):
+                own[w] = bits_within(column, 64 * w, first, last - first)
+            for row in range(64 * whole_words, len(column) if start == 0 else 0):
+                own[whole_words] |= np.uint64(first <= column[row] <= last) << np.uint64(row % 64)
+
+
+@kernel
+def intersect(bits: Array, sets: Ints, mask: Array, out: Array) -> None:
+    for start in range(0, len(mask), _WORDS_A_TILE):
+        for i in range(len(sets)):
+            own, before = out[i, start : start + _WORDS_A_TILE], mask[start:]
+            for d in range(_length(sets, i) if sets[i, 0] >= 0 else 1):
+                item = bits[sets[i, d], start:] if sets[i, d] >= 0 else before
+                for w in range(len(own)):
+                    own[w] = before[w] & item[w]
+                before = own
 
 
 @kernel

@@ -61,6 +61,24 @@ def _prefetch(_context: Any, array: Any, _at: Any) -> Any:
     return numba.void(array, numba.int64), generate
 
 
+def _bits_within(_context: Any, array: Any, _at: Any, _first: Any, _span: Any) -> Any:
+    """For 64 numbers from `at` on, a bit for each that is at most `span` above `first`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        element = ir.IntType(array.dtype.bitwidth)
+        vector, zeros = ir.VectorType(element, 64), ir.VectorType(ir.IntType(32), 64)(None)
+        numbers = builder.load(builder.bitcast(builder.gep(data, [args[1]]), vector.as_pointer()), align=1)
+        first, span = (
+            builder.insert_element(vector(None), builder.trunc(each, element), ir.IntType(32)(0)) for each in args[2:]
+        )
+        above = builder.sub(numbers, builder.shuffle_vector(first, first, zeros))
+        within = builder.icmp_unsigned("<=", above, builder.shuffle_vector(span, span, zeros))
+        return builder.bitcast(within, ir.IntType(64))
+
+    return numba.uint64(array, numba.int64, numba.int64, numba.int64), generate
+
+
 def _adding_lanes(*, counts: bool) -> Any:
     """target[at : at + 4] += source[start : start + 4] as one vector instruction, which numba does not find itself."""
 
@@ -85,6 +103,7 @@ def _adding_lanes(*, counts: bool) -> Any:
 
 add_lanes: Callable[[Any, Any, Any, Any], None] = _adding_lanes(counts=False)
 count_and_add_lanes: Callable[[Any, Any, Any, Any], None] = _adding_lanes(counts=True)  # 1 for the first of the four
+bits_within: Callable[[Any, Any, Any, Any], Any] = intrinsic(_bits_within)
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 popcount: Callable[[Any], int] = intrinsic(_popcount)
 lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)

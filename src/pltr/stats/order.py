@@ -14,10 +14,25 @@ def rising(values: Floats) -> tuple[Ints, Mask]:
     return known[order], steps
 
 
+def among(order: Ints, steps: Mask, selected: Mask) -> tuple[Ints, Mask]:
+    """What `rising` gives for some rows only."""
+    if selected.all():
+        return order, steps
+    is_inside = selected.take(order)
+    rows = order.compress(is_inside)
+    if steps.all():
+        return rows, steps[: max(len(rows) - 1, 0)]
+    values = np.append(False, steps).cumsum(dtype=np.int32).compress(is_inside)
+    return rows, values[1:] != values[:-1]
+
+
 def mid_ranks(values: Floats) -> Floats:
     """Ranks from 1, with ties at their average, and NaN for NaN."""
-    order, steps = rising(values)
-    ranks = np.full(values.size, np.nan)
+    return ranks_of(*rising(values), len(values))
+
+
+def ranks_of(order: Ints, steps: Mask, size: int) -> Floats:
+    ranks = np.full(size, np.nan)
     if steps.all():
         ranks[order] = np.arange(1.0, order.size + 1)
     else:

@@ -1,6 +1,6 @@
 """Row terms evaluated on a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 
 import numpy as np
@@ -19,8 +19,9 @@ _MANY_ROWS = 1 << 18
 
 
 class RowEvaluator(Evaluator):
-    def __init__(self, table: Relation) -> None:
+    def __init__(self, table: Relation, given: Mapping[Term, Array] | None = None) -> None:
         super().__init__()
+        self._values.update(given or {})
         self.table = table
 
     def leaf(self, term: Term) -> Array:

@@ -1,6 +1,6 @@
 """Passes over a table, a run of rows at a time, on threads or where its partitions lie."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TypeVar
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from pltr.arrays import Array
 from pltr.engine.rows.evaluator import RowEvaluator
+from pltr.engine.rows.ranks import Ranker
 from pltr.plan.terms import RowRank, Term, fields_of
 from pltr.run import Run
 from pltr.tables.relation import BLOCK_ROWS, Relation
@@ -24,16 +25,16 @@ def map_rows(table: Relation, terms: Iterable[Term], job: Callable[[Relation], T
     return table.map_parts(job, fields_of(terms), run)
 
 
-def fill_rows(table: Relation, terms: list[Term], fill: Callable[[RowEvaluator, slice], None], run: Run) -> None:
-    """Lets `fill` write each run of rows into arrays of its own, on all threads."""
-    columns = Relation(table.gather(fields_of(terms)), len(table))
-    if looks_across_rows(terms):
-        step = max(len(table), 1)
-    else:
-        step = max(_FEW_ROWS, min(BLOCK_ROWS // max(len(terms) // 2, 1), -(-len(table) // run.threads)))
-    runs = (slice(start, start + step) for start in range(0, len(table), step))
-    for _ in run.map(lambda rows: fill(RowEvaluator(columns.take(rows)), rows), runs):
-        pass
+def fill_rows(ranker: Ranker, terms: list[Term], fill: Callable[[RowEvaluator, slice], None], run: Run) -> None:
+    """Lets `fill` write each run of the ranker's table into arrays of its own, on all threads."""
+    table = Relation(ranker.table.gather(fields_of(terms)), len(ranker.table))
+    ranks: dict[Term, Array] = {term: ranker.ranks(term) for term in dict.fromkeys(_ranks_in(terms))}
+    step = max(_FEW_ROWS, min(BLOCK_ROWS // max(len(terms) // 2, 1), -(-len(table) // run.threads)))
+
+    def fill_run(rows: slice) -> None:
+        fill(RowEvaluator(table.take(rows), {term: values[rows] for term, values in ranks.items()}), rows)
+
+    list(run.map(fill_run, (slice(start, start + step) for start in range(0, len(table), step))))
 
 
 def fold_rows(
@@ -44,7 +45,11 @@ def fold_rows(
 
 
 def looks_across_rows(terms: Iterable[Term]) -> bool:
-    return any(isinstance(node, RowRank) for term in terms for node in term.walk())
+    return any(_ranks_in(terms))
+
+
+def _ranks_in(terms: Iterable[Term]) -> Iterator[RowRank]:
+    return (node for term in terms for node in term.walk() if isinstance(node, RowRank))
 
 
 def values_of(table: Relation, term: Term, run: Run) -> Array:

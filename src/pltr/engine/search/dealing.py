@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask
-from pltr.engine.sums.once import Once
+from pltr.engine.once import Once
 from pltr.engine.sums.tally import Tally
 from pltr.engine.sums.weights import Weights
 from pltr.kernels.shuffling import deal, shuffle

@@ -6,12 +6,14 @@ import numpy as np
 
 from pltr.arrays import Array, Floats, Ints
 from pltr.engine.items.catalogue import Layout
+from pltr.engine.once import Once
 from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.rows.passes import fill_rows
-from pltr.engine.sums.once import Once
-from pltr.engine.sums.weights import Weights, packed, words_for
+from pltr.engine.rows.ranks import Ranker
+from pltr.engine.sums.weights import Weights, words_for
 from pltr.kernels.baskets import set_bits
 from pltr.kernels.cubes import fill_cubes
+from pltr.kernels.sums import mark_ranges
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
 from pltr.tables.relation import Relation
@@ -43,7 +45,7 @@ class FacetCodes:
                 column[:] = np.fmax(levels, -1).astype(np.int32) if levels.dtype.kind == "f" else levels
                 column += 1  # -1 has wrapped round
 
-        fill_rows(self.table, terms, fill, self.run)
+        fill_rows(Ranker(self.table), terms, fill, self.run)
         return codes
 
     def take(self, table: Relation, rows: Ints) -> "FacetCodes":
@@ -125,7 +127,5 @@ class ItemBits:
             row_of = np.full(len(self.table.items) + 1, -1, np.int32)
             row_of[self.layout.basket_items[items[in_baskets]]] = rows[in_baskets]
             set_bits(self.table.offsets, self.table.entries, row_of, bits)
-        ranges = self.layout.ranges[items[~in_baskets]].tolist()
-        for row, (facet, first, last) in zip(rows[~in_baskets], ranges, strict=True):
-            codes = self.codes.matrix[facet]
-            bits[row] = packed(codes == first if first == last else (codes >= first) & (codes <= last))
+        if not in_baskets.all():
+            mark_ranges(self.codes.matrix, self.layout.ranges[items[~in_baskets]], rows[~in_baskets], bits)

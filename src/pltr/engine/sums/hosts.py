@@ -8,11 +8,13 @@ from pltr.arrays import Floats, Ints
 from pltr.engine.sums.cubes import cells_of, spans_of, starts_of
 from pltr.engine.sums.encodings import FacetCodes
 from pltr.engine.sums.sharing import shares_of
-from pltr.engine.sums.weights import Weights
+from pltr.engine.sums.weights import Weights, padded
 from pltr.kernels.cubes import choose_hosts, fill_margins
+from pltr.kernels.support import LANES
 
 _TALL = 1 << 15  # rows
 _HOST_IN_CACHE = 1 << 16  # numbers
+_MOST_CACHES = 8
 _MAX_WHOLE = 1 << 21  # numbers, in a host of all the facets
 _ROWS_A_HOST_CELL = 16
 _MAX_RUNS = 8
@@ -25,7 +27,9 @@ class Hosts:
         n_rows, whole = len(weights.rows), float(np.prod(codes.levels + 1.0))
         most = n_rows // _ROWS_A_HOST_CELL if n_rows >= _TALL else 0
         self.is_whole = whole <= min(2 * most, _MAX_WHOLE // weights.cell_size)  # one pass then serves a whole search
-        self.room = int(whole) if self.is_whole else min(most, _HOST_IN_CACHE // weights.cell_size)  # cells in one host
+        # A row that fills whole lines of the cache costs little more in the next larger one.
+        numbers = _HOST_IN_CACHE * min(padded(weights.shape[1]) // LANES, _MOST_CACHES)
+        self.room = int(whole) if self.is_whole else min(most, numbers // weights.cell_size)  # cells in one host
 
     def filled(self, cubes: Ints) -> Floats:
         """The cells of one cube after the other."""

@@ -15,11 +15,11 @@ import numpy as np
 from pltr.arrays import Floats, Ints, Mask
 from pltr.engine.chunks import Chunk, Filling, distinct, sizes_of
 from pltr.engine.counter import Counter, whole_rows
+from pltr.engine.once import Once
 from pltr.engine.pairs.pair_counter import ItemTerms
 from pltr.engine.rows.summarising import POWER_ORDERS, stacked
 from pltr.engine.sums.lattice import Lattice
 from pltr.engine.sums.names import Sums, events_key, remember
-from pltr.engine.sums.once import Once
 from pltr.engine.sums.ordered_rows import OrderedRows
 from pltr.engine.sums.planner import SumPlanner, ranked_among
 from pltr.engine.sums.weights import Channels

@@ -10,13 +10,11 @@ import numpy as np
 
 from pltr.arrays import Array, Floats, Ints, Mask
 from pltr.engine.chunks import Chunk, piled
-from pltr.engine.rows.passes import values_of
-from pltr.engine.sums.once import Once
+from pltr.engine.once import Once
 from pltr.engine.sums.planner import SumPlanner
 from pltr.engine.sums.weights import Channels, packed
 from pltr.kernels.order import distance_sums, rank_score_ranges, rank_sums
-from pltr.plan.terms import Rows, Term, fields_of
-from pltr.stats.order import rising
+from pltr.plan.terms import Rows, Term
 from pltr.stats.ranks import shifted
 from pltr.stats.summaries import Frame, Moments
 from pltr.tables.relation import Relation
@@ -84,11 +82,9 @@ class OrderedRows:
     """A table sorted by one value, in which each side of each candidate is a row of bits."""
 
     def __init__(self, planner: SumPlanner, table: Relation, value: Term) -> None:
-        columns = Relation(table.gather(fields_of([value])), len(table))
-        values = values_of(columns, value, planner.run).astype(np.float64, copy=False)
-        self._order, steps = rising(values)
         self.planner, self._unsorted = planner, planner.tally(table)
-        self.ladder = _Ladder(values.take(self._order), steps)
+        self._order, steps = self._unsorted.ranker.order(value)
+        self.ladder = _Ladder(self._unsorted.ranker.values(value).take(self._order), steps)
         self.tally = self._unsorted.take(self._order)
 
     def moved(self, rows: Ints) -> Self:

@@ -8,10 +8,11 @@ from pltr.arrays import Array, Ints
 from pltr.engine.chunks import Chunk, united
 from pltr.engine.counter import whole_rows
 from pltr.engine.items.catalogue import Catalogue
+from pltr.engine.once import Once
+from pltr.engine.rows.passes import looks_across_rows
 from pltr.engine.rows.summarising import Summariser
 from pltr.engine.sums.monomials import Monomial, Polynomial, added, expanded
 from pltr.engine.sums.names import Sums
-from pltr.engine.sums.once import Once
 from pltr.engine.sums.partitioned import MAX_REMOTE_VALUES, tally_of
 from pltr.engine.sums.tally import Tally
 from pltr.engine.sums.weights import Channels
@@ -33,6 +34,7 @@ from pltr.plan.terms import (
 from pltr.tables.relation import Relation
 
 _ROWS_A_VALUE = 1000  # with fewer, scanning a candidate's rows is quicker than filling its histogram
+_SAMPLED_A_VALUE = 10
 
 
 def ranked_among(conditions: frozenset[Term], *sides: Rows) -> tuple[Summary, ...]:
@@ -49,6 +51,7 @@ class SumPlanner:
         self._tallies: Once[Relation, tuple[Tally, Ints]] = Once()
         self._polynomials: dict[tuple[Relation, Term], Polynomial | None] = {}
         self._channels: dict[Summary, Channels] = {}
+        self._samples: dict[Rows, Rows] = {}
         self._conditions: dict[tuple[int, Relation], Term] = {}
 
     def release(self) -> None:
@@ -150,7 +153,11 @@ class SumPlanner:
         """Whether their ranks or medians are read off the rows in order, and not off histograms."""
         if not (self.may_scan and self.add_up(*sides)) or self.tally(sides[0].table).is_remote:
             return False
-        return len(self.values(sides[0])) > len(sides[0].table) // _ROWS_A_VALUE
+        rows = whole_rows(sides[0])
+        if rows not in self._samples:  # spares a column of many values a sort
+            some = rows.table.take(slice(None, None, _ROWS_A_VALUE // _SAMPLED_A_VALUE))
+            self._samples[rows] = rows if looks_across_rows([rows]) else replace(rows, table=some)
+        return any(len(self.values(each)) > len(rows.table) // _ROWS_A_VALUE for each in (self._samples[rows], rows))
 
     def add_up(self, *sides: Rows) -> bool:
         """Whether they are countable rows of one table, some with a hole, and read one value that has none."""

@@ -7,12 +7,13 @@ import numpy as np
 
 from pltr.arrays import Array, Floats, Ints, Mask
 from pltr.engine.items.catalogue import Layout
+from pltr.engine.once import Once
+from pltr.engine.rows.ranks import Ranker
 from pltr.engine.sums.cube_sums import CubeSums
 from pltr.engine.sums.encodings import FacetCodes, ItemBits
-from pltr.engine.sums.once import Once
 from pltr.engine.sums.sharing import shares_of
 from pltr.engine.sums.weights import Channels, Weights, padded, words_for
-from pltr.kernels.sums import bit_sums, slice_sums
+from pltr.kernels.sums import bit_sums, intersect, slice_sums
 from pltr.kernels.support import LANES
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
@@ -34,6 +35,7 @@ class Tally:
 
     def __init__(self, table: Relation, layout: Layout, run: Run, codes: FacetCodes | None = None) -> None:
         self.table, self.layout, self.run = table, layout, run
+        self.ranker = Ranker(table)
         self.words = words_for(len(table))
         self._codes = codes or FacetCodes(table, layout, run)
         self._bits = ItemBits(self._codes)
@@ -42,7 +44,7 @@ class Tally:
         self._item_counts: Once[Weights, Ints] = Once()
 
     def weights(self, channels: Channels) -> Weights:
-        return self._weights.get(channels, lambda: Weights.of(channels, self.table, self.run))
+        return self._weights.get(channels, lambda: Weights.of(channels, self.ranker, self.run))
 
     def take(self, rows: Ints) -> "Tally":
         """Of these rows, which may come in any order and more than once."""
@@ -140,10 +142,8 @@ class Tally:
 
     def row_bits(self, sets: Ints, channels: Channels) -> Array:
         """For each set, a bit for each of its rows."""
-        bits, slots = self._bits.of(sets)
-        rows = np.tile(self.weights(channels).bits, (len(sets), 1))
-        for column in slots.T:
-            np.bitwise_and(rows, bits[column], out=rows, where=(column >= 0)[:, None] if column.min() < 0 else True)
+        rows = np.empty((len(sets), self.words), np.uint64)
+        intersect(*self._bits.of(sets), self.weights(channels).bits, rows)
         return rows
 
     def on_bits(self, sets: Ints, job: Callable[[Array, Ints], Floats]) -> Floats:

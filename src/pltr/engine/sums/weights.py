@@ -9,11 +9,11 @@ import numpy as np
 from pltr.arrays import Array, Floats, Ints, Mask
 from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.rows.passes import fill_rows
+from pltr.engine.rows.ranks import Ranker
 from pltr.engine.sums.cubes import KeptCubes
 from pltr.kernels.support import LANES
 from pltr.plan.terms import And, Strata, Term, Terms
 from pltr.run import Run
-from pltr.tables.relation import Relation
 
 _NO_STRATA = np.zeros(0, np.int32)
 
@@ -49,7 +49,8 @@ class Weights:
         self.total: Floats | None = None  # over all the rows, once some pass has found it
 
     @classmethod
-    def of(cls, channels: Channels, table: Relation, run: Run) -> "Weights":
+    def of(cls, channels: Channels, ranker: Ranker, run: Run) -> "Weights":
+        table = ranker.table
         strata = np.empty(len(table), np.int32) if channels.strata else _NO_STRATA
         weights = cls(np.empty(len(table), bool), strata, channels.shape)
 
@@ -60,7 +61,7 @@ class Weights:
             for lane, term in zip(weights.lanes[rows].T, channels.lanes, strict=True):
                 lane[:] = evaluator.value(term)
 
-        fill_rows(table, channels.terms, fill, run)
+        fill_rows(ranker, channels.terms, fill, run)
         return weights
 
     def windows(self, first: int, width: int) -> "Weights":

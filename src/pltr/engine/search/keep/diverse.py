@@ -2,51 +2,62 @@
 
 import numpy as np
 
-from pltr.arrays import Array, Ints
+from pltr.arrays import Array, Ints, Mask
 from pltr.engine.chunks import Chunk, united
 from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.found import Ranking
 from pltr.engine.sums.weights import Channels, packed
-from pltr.kernels.overlaps import PARTS, keep_unlike
+from pltr.kernels.overlaps import bits_to_come, drop_alike
 from pltr.plan.conditions import extents
 from pltr.plan.terms import Rows, Summary, filled
+from pltr.run import Run
 
-_FIRST_STEP = 64  # answers; each further step takes twice as many
-_WORDS_AT_ONCE = 1 << 20
+_FIRST_STEP = 32  # answers; each further step takes twice as many
+_MOST_AT_ONCE = 4096
+_WORDS_AT_ONCE = 1 << 23
+_LONG = 1 << 16  # words, whose comparisons Ctrl-C must be able to leave
+
+Rowsets = tuple[Array, Ints, Ints]  # for each answer: its rows as bits, their `bits_to_come`, and its group
 
 
 def diverse(ranking: Ranking, most: int | None, *, within_branches: bool = False) -> Ints:
     """Positions in the ranking's order."""
     run = ranking.parts[0].source.run
     chosen = np.zeros(0, np.intp)
-    kept, about = np.zeros((0, 0), np.uint64), np.zeros((0, 0), np.int64)
+    kept: list[Rowsets] = []
     start, step = 0, _FIRST_STEP
     while start < len(ranking.order) and len(chosen) < (most or np.inf):
         run.progress("comparing the answers' rows", start, len(ranking.order))
-        numbers = ranking.order[start : start + step]
-        rows, groups = _rows_and_groups(ranking, numbers, within_branches)
-        if len(kept) < (needed := len(chosen) + len(rows)):
-            kept = _with_room(kept[: len(chosen)], 4 * needed, rows.shape[1])
-            about = _with_room(about[: len(chosen)], 4 * needed, PARTS + 2)
-        arguments = rows, groups, kept, about, len(chosen), run.stop
-        [is_kept] = run.map(lambda some: keep_unlike(*some), [arguments], interruptible=True)
-        chosen = np.append(chosen, start + np.flatnonzero(is_kept))
+        bits, groups = _rows_and_groups(ranking, ranking.order[start : start + step], within_branches)
+        new = bits, bits_to_come(bits), groups
+        stays = _unlike(new, kept, run)
+        kept.append((new[0][stays], new[1][stays], groups[stays]))
+        chosen = np.append(chosen, start + np.flatnonzero(stays))
         start += step
-        step = max(1, min(2 * step, _WORDS_AT_ONCE // max(rows.shape[1], 1)))
+        step = max(1, min(2 * step, _MOST_AT_ONCE, _WORDS_AT_ONCE // max(bits.shape[1], 1)))
     return chosen[:most]
 
 
-def _with_room(rows: Array, size: int, width: int) -> Array:
-    larger = np.empty((size, width), rows.dtype)  # what is not written takes no memory
-    larger[: len(rows), : rows.shape[1]] = rows
-    return larger
+def _unlike(new: Rowsets, kept: list[Rowsets], run: Run) -> Mask:
+    stays = np.ones(len(new[0]), bool)
+    for others in kept, [new]:
+        list(
+            run.map(
+                lambda some: drop_alike(new, some, stays, some is new, run.stop),
+                others,
+                interruptible=new[0].size > _LONG,
+            )
+        )
+    return stays
 
 
 def _rows_and_groups(ranking: Ranking, numbers: Ints, within_branches: bool) -> tuple[Array, Ints]:
     """For each of these answers its rows as bits, and a number that it shares with those it is compared with."""
     parts = ranking.by_branch(numbers)
     bits = [_bits(part.source, part.chunk.take(own)) for part, _, own in parts]
+    if len(parts) == 1:
+        return bits[0], np.full(len(numbers), id(parts[0][0]) if within_branches else 0)
     rows = np.empty((len(numbers), bits[0].shape[1]), np.uint64)
     groups = np.zeros(len(numbers), np.int64)
     for (part, places, _), own in zip(parts, bits, strict=True):
@@ -57,7 +68,8 @@ def _rows_and_groups(ranking: Ranking, numbers: Ints, within_branches: bool) -> 
 
 def _bits(source: Candidates, chunk: Chunk) -> Array:
     counts = [term for term in extents(source.branch) if isinstance(term, Summary)]
-    return np.hstack([_bits_of(source, term.rows, chunk) for term in counts])
+    each = [_bits_of(source, term.rows, chunk) for term in counts]
+    return each[0] if len(each) == 1 else np.hstack(each)
 
 
 def _bits_of(source: Candidates, rows: Rows, chunk: Chunk) -> Array:
