@@ -62,7 +62,7 @@ def _with_room(array: Ints, needed: int) -> Ints:
 
 @kernel
 def deliver(
-    baskets: Ints,
+    stream: Ints,
     places: Ints,
     starts: Ints,
     roots: Ints,
@@ -82,20 +82,11 @@ def deliver(
     counts, touched = np.zeros(n_items, np.int64), np.empty(n_items + 1, np.int32)
     found, n_found = np.empty(3 * 1024, np.int64), 0
     waiting, held = np.empty(5 * 1024, np.int64), np.empty(1024, np.uint32)
-    stream = np.empty(1024, baskets.dtype)
     for root in roots:
-        count, length = starts[root + 1] - starts[root], 0
+        count = starts[root + 1] - starts[root]
         held = _with_room(held, count)
-        for k in range(count):  # the root's baskets lie far apart, and are copied so that they are fetched only once
-            prefetch(baskets, places[starts[root] + min(k + _AHEAD, count - 1)])
-            if length + n_items >= len(stream):
-                stream = _with_room(stream, length + n_items + 1)
-            held[k], at = length, np.uint64(places[starts[root] + k])
-            while baskets[at] >= 0:
-                stream[np.uint64(length)] = baskets[at]
-                at, length = at + np.uint64(1), length + 1
-            stream[length] = -1
-            length += 1
+        for k in range(count):
+            held[k] = places[starts[root] + k]
         waiting[0], waiting[1], waiting[2], waiting[3], waiting[4] = 1, root, count, 0, costs[root]
         n_waiting = 1
         while n_waiting:

@@ -101,7 +101,7 @@ class SumPlanner:
         if term.kind in ("rows", "extremes") or any(value.holes for value in rows.values):
             return None
         if term not in self._channels:
-            if term.kind in ("moments", "co_moments"):
+            if term.kind in ("moments", "co_moments") and not looks_across_rows(rows.values):
                 self._look_over(whole_rows(rows))
             if self.polynomial(rows.table, rows.condition) is None:
                 return None

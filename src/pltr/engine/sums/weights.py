@@ -15,6 +15,7 @@ from pltr.kernels.support import LANES
 from pltr.plan.terms import And, Strata, Term, Terms
 from pltr.run import Run
 
+_CACHE_LINE = 8  # numbers
 _NO_STRATA = np.zeros(0, np.int32)
 
 
@@ -73,7 +74,10 @@ class Weights:
 
     def zeros(self, n_cells: int) -> Floats:
         """For kernels to add to. Lanes beyond the shape get what lies next to a row's own."""
-        return np.zeros((n_cells, self.shape[0], padded(self.shape[1])))
+        size = n_cells * self.cell_size
+        numbers = np.zeros(size + _CACHE_LINE)
+        start = -(numbers.ctypes.data // 8) % _CACHE_LINE  # a cell that straddles two lines takes longer to add to
+        return numbers[start : start + size].reshape(n_cells, self.shape[0], padded(self.shape[1]))
 
     @cached_property
     def rows(self) -> Array:

@@ -15,7 +15,7 @@ from pltr.run import Run
 
 _FIRST_STEP = 32  # answers; each further step takes twice as many
 _MOST_AT_ONCE = 4096
-_WORDS_AT_ONCE = 1 << 23
+_WORDS_AT_ONCE = 3 << 20
 _LONG = 1 << 16  # words, whose comparisons Ctrl-C must be able to leave
 
 Rowsets = tuple[Array, Ints, Ints]  # for each answer: its rows as bits, their `bits_to_come`, and its group
