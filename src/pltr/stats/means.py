@@ -10,6 +10,8 @@ from pltr.stats.comparison import Sample, Wald, standardised
 from pltr.stats.summaries import Histogram, Moments
 from pltr.stats.tails import Score
 
+_TINY = np.finfo(np.float64).smallest_normal
+
 
 class Welch(Wald):
     min_rows = 2
@@ -17,10 +19,12 @@ class Welch(Wald):
     def __init__(self, a: Moments, b: Moments) -> None:
         self.a, self.b = a, b
         self.n_left, self.n_right, self.left, self.right = a.n, b.n, a.mean, b.mean
-        error_a, error_b = a.sd / np.sqrt(a.n), b.sd / np.sqrt(b.n)
-        self.error = np.hypot(error_a, error_b)
-        share_a, share_b = np.square(error_a / self.error), np.square(error_b / self.error)
-        self.df = 1 / (share_a * share_a / (a.n - 1) + share_b * share_b / (b.n - 1))
+        error_a, error_b = a.error, b.error
+        unit = np.maximum(np.maximum(error_a, error_b), _TINY)  # as `hypot` does, in a third of its time
+        square_a, square_b = np.square(error_a / unit), np.square(error_b / unit)
+        squares = square_a + square_b
+        self.error = unit * np.sqrt(squares)
+        self.df = squares * squares / (square_a * square_a / (a.n - 1) + square_b * square_b / (b.n - 1))
 
     def guards(self, margin: float, sign: int) -> Iterator[Floats]:
         a, b = self.a, self.b
@@ -48,7 +52,7 @@ class MeanAgainstNumber(Wald):
     def __init__(self, sample: Sample, number: Floats) -> None:
         self.sample, a = sample, sample.moments()
         self.n_left, self.n_right, self.left, self.right = a.n, np.full(1, np.nan), a.mean, number
-        self.error, self.df = a.sd / np.sqrt(a.n), a.n - 1
+        self.error, self.df = a.error, a.n - 1
 
     def guards(self, margin: float, sign: int) -> Iterator[Floats]:
         error = self.sample.whole().moments().sd / np.sqrt(self.n_left)
@@ -105,7 +109,7 @@ class StratifiedWelch(Wald):
         self.n_left, self.n_right = strata.total(a.n), strata.total(b.n)
         self.left, self.right = strata.average(a.mean), strata.average(b.mean)
         self.effect = strata.average(a.mean - b.mean)
-        errors = [np.nan_to_num(side.sd / np.sqrt(side.n)) for side in (a, b)]
+        errors = [np.nan_to_num(side.error) for side in (a, b)]
         self.error = strata.error(np.hypot(*errors))
         shares = [np.square(strata.weights * error / self.error[..., None]) for error in errors]
         self.df = 1 / strata.total(shares[0] ** 2 / np.maximum(a.n - 1, 1) + shares[1] ** 2 / np.maximum(b.n - 1, 1))

@@ -61,8 +61,9 @@ class Moments(NamedTuple):
     @classmethod
     def from_sums(cls, n: Array, first: Array, second: Array, origin: Array | float, unit: Array | float = 1) -> Self:
         """From the sums of (x − origin) / unit and of its square."""
-        squares = np.where(n > 1, np.maximum(second - first * first / n, 0), 0)
-        return cls(n, origin + first / n * unit, np.sqrt(squares) * unit, origin * n + first * unit)
+        mean = first / n
+        squares = np.where(n > 1, np.maximum(second - first * mean, 0), 0)
+        return cls(n, origin + mean * unit, np.sqrt(squares) * unit, origin * n + first * unit)
 
     @staticmethod
     def is_lost(n: Array, first: Array, second: Array, magnitude: Array) -> Mask:
@@ -125,6 +126,12 @@ class Moments(NamedTuple):
     @property
     def sd(self) -> Floats:
         return np.where(self.n > 1, self.deviation / np.sqrt(self.n - 1), np.nan)
+
+    @property
+    def error(self) -> Floats:
+        """That of the mean. With fewer than two rows it is 0/0."""
+        error: Floats = self.deviation / np.sqrt(self.n * (self.n - 1.0))
+        return error
 
 
 class Share(NamedTuple):

@@ -64,15 +64,15 @@ class ShuffledCounter(ItemCounter):
         if chunk.size == self.candidates.size * n and name not in self._shuffled:
             self._shuffled[name] = self._under_each_shuffle(name, self.candidates)
         if (sums := self._shuffled.get(name)) is not None:
-            return sums if len(sums) == chunk.size else sums.take(chunk.shuffle, axis=0)
+            return sums if len(sums) == chunk.size else sums[chunk.shuffle]
         wanted, places = np.unique(chunk.shuffle // n, return_inverse=True)  # a guard asks for the few that are left
         few = Chunk(self.candidates.fillings, self.candidates.size).take(wanted)
-        return np.asarray(self._under_each_shuffle(name, few).take(places * n + chunk.shuffle % n, axis=0))
+        return np.asarray(self._under_each_shuffle(name, few)[places * n + chunk.shuffle % n])
 
     def _under_each_shuffle(self, name: Sums, candidates: Chunk) -> Floats:
         """By candidate and shuffle, then by stratum and lane."""
         channels = name.channels
-        each = np.empty((candidates.size, len(self.numbers), *channels.shape))
+        each = np.empty((channels.shape[1], candidates.size, len(self.numbers), channels.shape[0]))  # lane by lane
         n_plain = channels.shape[1]  # the lanes that no shuffle changes
         if self.tested & channels.mask or any(map(self._is_tested, channels.lanes)):
             sets, positions = in_prefix_order(self.planner.sets(name, candidates))
@@ -80,11 +80,11 @@ class ShuffledCounter(ItemCounter):
             changed = tally.weighted_sums(sets, weights)[:, :, 1:]
             changed = changed.reshape(len(sets), channels.shape[0], len(self.numbers), -1)
             n_plain -= changed.shape[3]
-            each[..., n_plain:] = changed.swapaxes(1, 2).take(positions, axis=0)
+            each[n_plain:] = changed.take(positions, axis=0).transpose(3, 0, 2, 1)
         if n_plain:
             plain = name._replace(channels=channels._replace(lanes=channels.lanes[: n_plain - 1]))
-            each[..., :n_plain] = self.plain.sums(plain, candidates)[:, None]
-        return each.reshape(-1, *channels.shape)
+            each[:n_plain] = np.moveaxis(self.plain.sums(plain, candidates), -1, 0)[:, :, None]
+        return np.moveaxis(each.reshape(len(each), -1, channels.shape[0]), 0, -1)
 
     def _weights_of(self, name: Sums) -> tuple[Tally, Weights]:
         if (channels := name.channels) not in self._weights:

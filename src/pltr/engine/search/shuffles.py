@@ -30,7 +30,7 @@ from pltr.syntax import tree
 from pltr.tables.baskets import Baskets
 from pltr.tables.relation import Relation
 
-_SHUFFLES_AT_ONCE = 15  # with the count, their lanes fill whole vectors
+_SHUFFLES_AT_ONCE = 31  # with the count, their lanes fill whole vectors
 _ROUNDING = 1e-9
 _LEAST_P = 1e-300
 _USE_HOLM = 'use correction = "holm"'

@@ -36,7 +36,7 @@ class KeptCubes:
         self._size = 0
 
     def find(self, cubes: Ints) -> list[Floats | None]:
-        return [self._cubes.get(key) for key in _keys(cubes)] if self._cubes else [None] * len(cubes)
+        return list(map(self._cubes.get, _keys(cubes))) if self._cubes else [None] * len(cubes)
 
     def offer(self, cubes: Ints, starts: Ints, cells: Floats, rows: int) -> None:
         if len(cells) * _ROWS_A_CELL <= rows * len(cubes) and self._size + cells.size <= MAX_KEPT:

@@ -14,7 +14,7 @@ from pltr.kernels.support import LANES
 
 _TALL = 1 << 15  # rows
 _HOST_IN_CACHE = 1 << 16  # numbers
-_MOST_CACHES = 8
+_MOST_CACHES = 16
 _MAX_WHOLE = 1 << 21  # numbers, in a host of all the facets
 _ROWS_A_HOST_CELL = 16
 _MAX_RUNS = 8

@@ -116,7 +116,7 @@ class ItemCounter(Counter):
             summary = CoMoments(sums[:, 0])
         else:
             [frame] = self.summariser.frames(whole_rows(rows))
-            n, first, second = np.moveaxis(sums if rows.strata else sums[:, 0], -1, 0).copy()
+            n, first, second = np.ascontiguousarray(np.moveaxis(sums if rows.strata else sums[:, 0], -1, 0))
             summary = Moments.from_sums(n, first, second, frame.origin, frame.unit or 1)
         return self._mended(term, chunk, summary, sums, parts)
 
