@@ -1,6 +1,7 @@
 """Searches for comparisons, against brute force."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import brute_force as brute
 import numpy as np
@@ -190,3 +191,50 @@ def test_a_tall_table_gives_the_means_of_pandas_whatever_the_threads(n_columns, 
         items = (item.replace('"', "").split(" = ") for item in answer.c.split(" and "))
         rows = np.logical_and.reduce([frame[name] == int(value) for name, value in items])
         assert (answer.left, answer.right) == pytest.approx((frame.y[rows].mean(), frame.y[~rows].mean()))
+
+
+COLUMNS_IN_ORDER = {
+    "smooth": lambda rng, n: rng.normal(size=n),
+    "far tails": lambda rng, n: rng.standard_cauchy(n) ** 3,
+    "two clumps": lambda rng, n: rng.choice([-1e3, 1e3], n) + rng.normal(size=n),
+    "few values": lambda rng, n: rng.poisson(3, n).astype(float),
+    "half tied": lambda rng, n: np.where(rng.random(n) < 0.5, 0, rng.normal(size=n).round(2)),
+}
+
+
+@seeds(2)
+@pytest.mark.parametrize("kind", COLUMNS_IN_ORDER)
+def test_scanning_thousands_of_rows_in_order(kind, seed):
+    """Whole words, long ties and blocks only come into play with more rows than the other tests have."""
+    rng, n = np.random.default_rng(seed), 3000 + 37 * seed
+    frame = pd.DataFrame({name: rng.choice(["a", "b", "c", None], n, p=[0.6, 0.3, 0.04, 0.06]) for name in "ghk"})
+    frame["y"] = COLUMNS_IN_ORDER[kind](rng, n) + (frame.g == "a") * (rng.random(n) < 0.2)
+    search = "find R(?c)[y] <>*{} R(not ?c)[y] with ?c size 1..3 where n_left >= 10 {}"
+    search += " using alpha = 0.7, correction = none"
+    for predicate, keep in ("spread", "keep all"), ("rank", "keep all"), ("rank", "keep productive"):
+        scanned = pltr.evaluate(search.format(predicate, keep), R=frame).to_pandas()
+        with brute.engine_constants(_ROWS_A_VALUE=1, _SAMPLED_A_VALUE=1):
+            counted = pltr.evaluate(search.format(predicate, keep), R=frame).to_pandas()
+        assert len(scanned) > 3
+        pd.testing.assert_frame_equal(scanned, counted, rtol=1e-9)
+
+
+@seeds(6)
+def test_columns_of_many_levels_lose_no_frequent_group(seed):
+    rng, names = np.random.default_rng(seed), ["g", "h", "k"]
+    frame = pd.DataFrame(
+        {name: np.minimum(rng.zipf(1.4, 4000), most) for name, most in zip(names, (300, 40, 9), strict=True)}
+    )
+    frame = frame.astype(str).mask(rng.random(frame.shape) < 0.05).assign(flag=rng.random(4000) < 0.8)
+    floor = int(rng.integers(3, 12))
+    sizes = (frame[frame.flag].groupby(list(some)).size() for k in (1, 2, 3) for some in combinations(names, k))
+    wanted = {
+        " and ".join(f'{name} = "{value}"' for name, value in zip(size.index.names, np.atleast_1d(key), strict=True)): n
+        for size in sizes
+        for key, n in size.items()
+        if n >= floor
+    }
+    query = f'find count(?c) >= {floor} in R(flag) with ?c from {{g, h, k}} except {{g = "2"}} size 1..3 keep all'
+    with brute.engine_constants(_WORTH_THINNING=0, _ROWS_AN_EXTENSION=10**6):
+        found = pltr.evaluate(query, R=frame).to_pandas()
+    assert dict(zip(found.c, found.value, strict=True)) == {c: n for c, n in wanted.items() if 'g = "2"' not in c}

@@ -10,6 +10,8 @@ from pltr.kernels.support import inlined, kernel, lowest_bit, popcount
 Parts = tuple[Array, Ints, Array, Ints]
 
 _ROUNDING = 1e-6  # of a z
+_DENSE = 40  # bits of a word
+_MOST_CANCELLED = 8
 
 
 @kernel
@@ -54,6 +56,11 @@ def _in_word_below(bits: Array, place: int) -> int:
 @inlined
 def _below(bits: Array, before: Ints, place: int) -> int:
     return int(before[Word(place) >> Word(6)] + _in_word_below(bits, place))
+
+
+@inlined
+def _end(ends: Array, place: int) -> int:
+    return int(np.int64(ends[Word(place)]))  # numba would join an unsigned number and a signed one as floats
 
 
 @inlined
@@ -102,7 +109,7 @@ def rank_sums(parts: Parts, ends: Array, lower: Array, upper: Array, entangled: 
                 word &= word - Word(1)
                 if place < done:
                     continue
-                done = int(ends[Word(place)])
+                done = _end(ends, place)
                 own = 1 if done == place + 1 else _below(left, before_a, done) - seen
                 below = _below(right, before_b, lower[Word(place)])
                 t = float(_below(right, before_b, upper[Word(place)]) - below)
@@ -160,8 +167,12 @@ def _place_of(bits: Array, before: Ints, rank: int) -> int:
 
 
 @kernel
-def distance_sums(parts: Parts, ends: Array, values: Floats, unit: float) -> Floats:
-    """For each candidate: its size, two sums of the distances from its median, their origin, and the median."""
+def distance_sums(parts: Parts, ends: Array, values: Floats, words: Floats, unit: float) -> Floats:
+    """For each candidate: its size, two sums of the distances from its median, their origin, and the median.
+
+    `words` has for each 64 values the first and the last, and in the unit the sums of their excesses over the first
+    and of the squares of those.
+    """
     found, sides = np.zeros((len(parts[1]), 5)), np.empty((2, parts[2].shape[1]), np.uint64)
     bits, before = sides[0], np.zeros(sides.shape[1] + 1, np.int64)
     for i in range(len(found)):
@@ -176,18 +187,28 @@ def distance_sums(parts: Parts, ends: Array, values: Floats, unit: float) -> Flo
         while w < len(bits):
             word, w = _from(bits, w, done), w + 1
             start = 64 * w - 64
-            if word and np.int64(ends[Word(start + lowest_bit(word))]) > start + 64:  # a tie that leaves the word
+            if word and _end(ends, start + lowest_bit(word)) > start + 64:  # a tie that leaves the word
                 place = start + lowest_bit(word)
-                done = int(ends[Word(place)])
+                done = _end(ends, place)
                 size, w = _below(bits, before, done) - _below(bits, before, place), done >> 6
                 distance = (abs(values[Word(place)] - median) - origin) * scale
                 first += size * distance
                 second += size * distance * distance
                 continue
+            sign = 1.0
+            if popcount(word) > _DENSE and w <= len(words):
+                lowest, highest = words[w - 1, 0], words[w - 1, 1]
+                distance = (abs(lowest - median) - origin) * scale
+                is_near = (highest - lowest) * scale <= _MOST_CANCELLED * abs(distance)
+                if is_near and not lowest < median < highest:  # the whole word, less the few rows that it lacks
+                    excess = words[w - 1, 2] if median <= lowest else -words[w - 1, 2]
+                    first += 64 * distance + excess
+                    second += (64 * distance + 2 * excess) * distance + words[w - 1, 3]
+                    word, sign = ~word, -1.0
             while word:
                 distance = (abs(values[Word(start + lowest_bit(word))] - median) - origin) * scale
-                first += distance
-                second += distance * distance
+                first += sign * distance
+                second += sign * distance * distance
                 word &= word - Word(1)
         found[i, 0], found[i, 1], found[i, 2], found[i, 3], found[i, 4] = n, first, second, origin, median
     return found

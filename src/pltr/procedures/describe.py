@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from pltr.words import counted
 
 MAX_LEVELS = 20  # a column with more shows only its commonest
 COMMONEST = 10
+_ROWS_WORTH_THREADS = 50_000
 
 Line = tuple[str, list[str | None]]  # what is described, then a cell for all the rows and one for each group
 
@@ -43,13 +45,17 @@ def describe(binder: Binder, view: View, by: tree.Nodes) -> Table:
     sizes = profiles.sizes
     entries = [_Entry("(rows)", None, 0, ("", [f"{size:,}" for size in sizes]))]
     notes = ["Numbers show their range and mean (SD), dates their median, and levels their count (% of known values)."]
-    for name in names or (table.hidden if isinstance(table, Baskets) else table.names):
+    every = names or (table.hidden if isinstance(table, Baskets) else table.names)
+    described = [name for name in every if name not in groups.columns]
+
+    def entries_of(name: str) -> list[_Entry]:
         binder.host.run.check()
-        if name not in groups.columns:
-            kind, gaps = table.type(name).kind, table.n_gaps(name)
-            entries += [_Entry(name, kind.value, gaps, line) for line in _lines(name, profiles)]
-            if doubt := table.type(name).doubt:
-                notes.append(f"{doubt.message}.")
+        kind, gaps = table.type(name).kind, table.n_gaps(name)
+        return [_Entry(name, kind.value, gaps, line) for line in _lines(name, profiles)]
+
+    each = binder.host.run.map if len(table) > _ROWS_WORTH_THREADS and not table.is_partitioned else map
+    entries += chain.from_iterable(each(entries_of, described))
+    notes += [f"{doubt.message}." for name in described if (doubt := table.type(name).doubt)]
     if isinstance(table, Baskets):
         entries += [_Entry("(items)", "item", 0, line) for line in _items(table, groups, sizes)]
     if by and (outside := int(sizes[0] - sizes[1:].sum())):
@@ -114,7 +120,7 @@ def _dates(middles: list[float | None], ends: Ends) -> Line:
 
 
 def _levels(column: Column, groups: Groups) -> Iterator[Line]:
-    totals = np.bincount(np.add(column.values, 1, dtype=np.intp), groups.weights)[1:]
+    totals = groups.as_one().tally(column.values, len(column.type.levels))[:, 0]
     present = np.flatnonzero(totals)
     known = groups.tally(np.minimum(column.values, 0), 1)[0]
     if present.size > MAX_LEVELS and totals.max() == 1:

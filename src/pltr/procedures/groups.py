@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pltr.arrays import Floats, Ints
+from pltr.arrays import Array, Floats, Ints
 from pltr.engine.rows.evaluator import RowEvaluator, as_column
 from pltr.engine.rows.passes import looks_across_rows
 from pltr.errors import Error
@@ -16,8 +16,10 @@ from pltr.plan.binder import Binder
 from pltr.plan.terms import Field, Member, Term, conjoin, fields_of, known
 from pltr.plan.values import View
 from pltr.run import Run
+from pltr.stats.summaries import Histogram
 from pltr.syntax import tree
 from pltr.syntax.printer import show
+from pltr.tables.buffers import counts_of
 from pltr.tables.column import Column, Kind
 from pltr.tables.relation import Relation
 
@@ -35,16 +37,21 @@ class Groups(NamedTuple):
     def tally(self, levels: Ints, size: int) -> Ints:
         """For each level from 0, its rows in all and then in each group. The level -1 is not counted."""
         width = len(self.titles) + 1
-        cells = (levels.astype(np.intp) + 1) * width + self.codes + 1
-        counts = np.bincount(cells, self.weights, (size + 1) * width).astype(np.int64).reshape(-1, width)[1:]
+        cells = (levels.astype(np.min_scalar_type(-(size + 2) * width)) + 1) * width + self.codes + 1
+        n_cells = (size + 1) * width
+        counts = counts_of(cells, n_cells) if self.weights is None else np.bincount(cells, self.weights, n_cells)
+        counts = counts.astype(np.int64).reshape(-1, width)[1:]
         counts[:, 0] = counts.sum(axis=1)
         return counts
+
+    def as_one(self) -> "Groups":
+        return Groups(np.full(1, -1, np.int8), [], [], weights=self.weights)
 
     def split(self, values: Floats) -> Iterator[Floats]:
         """The values of all rows, and then of each group."""
         yield values
         for group in range(len(self.titles)):
-            yield values[self.codes == group]
+            yield values.compress(self.codes == group)
 
 
 def groups_of(binder: Binder, view: View, by: tree.Nodes) -> Groups:
@@ -57,11 +64,11 @@ def groups_of(binder: Binder, view: View, by: tree.Nodes) -> Groups:
     columns = []
     for node, (term, condition_of) in zip(by, dividers, strict=True):
         rows = np.flatnonzero((codes >= 0) & evaluator.known(term))
-        values, levels = np.unique(evaluator.full(term)[rows], return_inverse=True)
+        values, levels = _distinct(evaluator.full(term).take(rows))
         if term.type.kind is Kind.CATEGORY and len(values) <= MAX_GROUPS:
             order = np.array(reading_order(as_column(term, values).to_list()), np.intp)
             values, levels = values[order], np.argsort(order)[levels]
-        combinations, numbers = np.unique(codes[rows].astype(np.intp) * len(values) + levels, return_inverse=True)
+        combinations, numbers = _distinct(codes.take(rows).astype(np.intp) * len(values) + levels)
         if len(combinations) > MAX_GROUPS:
             hint = f"use bins({show(node)}, 4)" if term.type.kind in (Kind.NUMBER, Kind.DATE) else "select some first"
             raise Error(f"by makes {len(combinations):,} groups, and at most {MAX_GROUPS} fit", hint, node.span)
@@ -77,6 +84,12 @@ def groups_of(binder: Binder, view: View, by: tree.Nodes) -> Groups:
     firsts = [np.argmax(codes == group) for group in range(len(titles))]
     members = [conjoin(*(Member(term, (evaluator.full(term)[row].item(),)) for term in terms)) for row in firsts]
     return Groups(codes, titles, columns, members)
+
+
+def _distinct(values: Array) -> tuple[Array, Ints]:
+    """The rising distinct values, and each row's place among them."""
+    distinct = Histogram.of(values).values
+    return distinct, distinct.searchsorted(values)
 
 
 def _witnesses(table: Relation, terms: list[Term], run: Run) -> Relation:

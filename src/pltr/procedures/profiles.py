@@ -33,7 +33,10 @@ class Profiles:
         return self.table.column(name), self.groups
 
     def _known(self, name: str) -> tuple[list[Floats], Ends]:
-        parts = [part[part == part] for part in self.groups.split(self.table.column(name).numbers())]
+        values = self.table.column(name).numbers()
+        parts = list(self.groups.split(values))
+        if np.isnan(values.min()):
+            parts = [part.compress(part == part) for part in parts]
         return parts, (float(parts[0].min()), float(parts[0].max()))
 
     def moments(self, name: str) -> tuple[list[Moments], Ends]:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pltr.arrays import Ints
+from pltr.arrays import Array, Ints
 from pltr.errors import Error
 from pltr.kernels import kernels_are_loaded
 from pltr.tables import layout
@@ -18,6 +18,7 @@ from pltr.tables.baskets import Baskets
 from pltr.tables.buffers import (
     TEXT,
     among,
+    counts_of,
     encode,
     from_numpy,
     from_texts,
@@ -128,8 +129,20 @@ def _from_pieces(pieces: list[Piece], options: Options, notes: list[str]) -> Bas
 
 
 def _without_unused(codes: Ints, levels: pa.Array) -> tuple[Ints, pa.Array]:
-    used = np.bincount(codes, minlength=len(levels)) > 0
-    return (codes, levels) if used.all() else ((np.cumsum(used) - 1)[codes], levels.filter(from_numpy(used)))
+    used = counts_of(codes, len(levels)) > 0
+    return (
+        (codes, levels)
+        if used.all()
+        else (spread(used.cumsum(dtype=np.int32) - 1, codes), levels.filter(from_numpy(used)))
+    )
+
+
+def _numbered(keys: Array) -> tuple[Ints, Ints]:
+    """Each row's basket, and each basket's first row. Equal keys that stand together are looked up as one."""
+    heads = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
+    numbers = to_numpy(pc.dictionary_encode(from_numpy(keys.take(heads))).indices)
+    is_first = np.diff(np.maximum.accumulate(numbers), prepend=np.int32(-1)) > 0
+    return np.repeat(numbers, np.diff(heads, append=len(keys))), heads.compress(is_first)
 
 
 def group_rows(table: Relation, key: str, item_column: str, options: Options) -> Baskets:
@@ -137,8 +150,7 @@ def group_rows(table: Relation, key: str, item_column: str, options: Options) ->
     keys = table.column(key)
     gaps = keys.gaps()
     keyed = table.take(np.flatnonzero(~gaps)) if gaps.any() else table
-    basket_of_row = to_numpy(pc.dictionary_encode(from_numpy(keyed.column(key).values)).indices)
-    first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(basket_of_row), prepend=np.int32(-1)))
+    basket_of_row, first_rows = _numbered(keyed.column(key).values)
 
     own: dict[str, Column] = {}
     for name in table.names:
@@ -146,10 +158,9 @@ def group_rows(table: Relation, key: str, item_column: str, options: Options) ->
         if name == key or (name != item_column and _is_constant_within(each, first_rows, basket_of_row)):
             own[name] = each.take(first_rows)
     item, items = _as_codes(keyed.column(item_column))
-    filled = item >= 0
-    item, items = _without_unused(item[filled], items)
+    item, items = _without_unused(item, items)
     item, items, doubt = settle_case(item, items, options.case, item_column)
-    baskets = Baskets.from_pairs(basket_of_row[filled], item, items, len(first_rows), own)
+    baskets = Baskets.from_pairs(basket_of_row, item, items, len(first_rows), own)
     baskets.notes = list(table.notes)
     if varying := [name for name in table.names if name not in own and name != item_column]:
         baskets.notes.append(f"left out, since they vary within a basket: {listed(varying)}")

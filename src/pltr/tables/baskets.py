@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pltr.arrays import Array, Ints
 from pltr.errors import Error
-from pltr.tables.buffers import encode, from_texts, spread, to_numpy
+from pltr.tables.buffers import STRETCH, counts_of, encode, from_texts, spread, to_numpy
 from pltr.tables.column import BOOLEAN, NUMBER, Column, ColumnType, Kind
 from pltr.tables.relation import LazyColumn, Relation
 
@@ -48,18 +48,22 @@ class Baskets(Relation):
         rank[to_numpy(order)] = np.arange(len(labels))
         padding = key_type(np.iinfo(key_type).max)
         keys = spread(rank, item, padding)
-        keys |= np.left_shift(basket, bits, dtype=key_type, casting="unsafe")
+        for start in range(0, len(keys), STRETCH):
+            keys[start : start + STRETCH] |= basket[start : start + STRETCH].astype(key_type) << bits
         keys.sort()
         keys = keys[: np.searchsorted(keys, padding)]
         if (repeats := keys[1:] == keys[:-1]).any():
             keys = keys[np.append(True, ~repeats)]
-        offsets = np.searchsorted(keys, np.arange(n_baskets + 1, dtype=key_type) << bits).astype(np.int64, copy=False)
-        keys &= (1 << bits) - 1
-        return Baskets(labels.take(order).to_pylist(), offsets, keys.astype(np.int32), columns)
+        offsets, entries = np.zeros(n_baskets + 1, np.int64), np.empty(len(keys), np.int32)
+        for start in range(0, len(keys), STRETCH):
+            some = keys[start : start + STRETCH]
+            entries[start : start + STRETCH], holders = some & (1 << bits) - 1, (some >> bits).astype(np.intp)
+            offsets[holders[0] + 1 : holders[-1] + 2] += np.bincount(holders - holders[0])
+        return Baskets(labels.take(order).to_pylist(), offsets.cumsum(), entries, columns)
 
     @cached_property
     def item_counts(self) -> Ints:
-        return np.bincount(self.entries, minlength=len(self.items)).astype(np.int64, copy=False)
+        return counts_of(self.entries, len(self.items))
 
     def item_number(self, name: str) -> int | None:
         number = bisect_left(self.items, name)

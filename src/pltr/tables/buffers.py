@@ -141,6 +141,13 @@ def _encode_identifiers(texts: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Arr
     return codes, texts if is_first.all() else texts.filter(from_numpy(is_first))
 
 
+def counts_of(codes: Ints, size: int) -> Ints:
+    """How often each code below `size` occurs; -1 is not counted. `bincount` would widen them all at once."""
+    step = max(STRETCH, 4 * size)
+    stretches = (np.add(codes[start : start + step], 1, dtype=np.intp) for start in range(0, len(codes), step))
+    return sum((np.bincount(some, minlength=size + 1)[1:] for some in stretches), np.zeros(size, np.int64))
+
+
 def spread(per_level: Array, codes: Ints, gap: object = -1) -> Array:
     """Each row's value, from its level's."""
     values = np.append(per_level, np.array(gap, per_level.dtype))

@@ -60,7 +60,7 @@ class Relation:
         return self.column(name).is_condition
 
     def n_gaps(self, name: str) -> int:
-        return int(self.column(name).gaps().sum())
+        return int(np.count_nonzero(self.column(name).gaps()))
 
     def serve(self, run: Run) -> None:
         """Tells a table whose rows lie elsewhere on whose behalf it is read."""

@@ -150,7 +150,9 @@ def _in_blocks(
     def prepared(column: Column) -> Column:
         if column.kind in (Kind.NUMBER, Kind.DATE) or is_plain_boolean(column):
             return column
-        return Column(ColumnType(Kind.CATEGORY, as_cells(levels_of(column))), column.values)
+        levels = levels_of(column)
+        pieces = (levels.slice(start, _ROWS_AT_ONCE) for start in range(0, max(len(levels), 1), _ROWS_AT_ONCE))
+        return Column(ColumnType(Kind.CATEGORY, pa.concat_arrays(list(in_parallel(as_cells, pieces)))), column.values)
 
     def block(start: int) -> bytes:
         return to_bytes(lines([column.take(slice(start, start + _ROWS_AT_ONCE)) for column in ready]))[0].tobytes()

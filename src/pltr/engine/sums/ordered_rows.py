@@ -51,6 +51,14 @@ class _Ladder:
         return Frame.of(self.values[np.isfinite(self.values)]).unit
 
     @cached_property
+    def words(self) -> Floats:
+        """As `distance_sums` takes them."""
+        values = self.values[: len(self.values) // 64 * 64].reshape(-1, 64)
+        excess = values - values[:, :1]
+        excess /= self.unit
+        return np.column_stack([values[:, 0], values[:, -1], excess.sum(axis=1), np.einsum("ij,ij->i", excess, excess)])
+
+    @cached_property
     def blocks(self) -> tuple[Array, Mask]:
         """Borders that split no tie, and whether each block has but one value."""
         size = len(self.values)
@@ -104,7 +112,7 @@ class OrderedRows:
 
     def distances(self, rows: Rows, chunk: Chunk) -> tuple[Floats, Moments]:
         ladder = self.ladder
-        known = ladder.places(0).ends, ladder.values, ladder.unit
+        known = ladder.places(0).ends, ladder.values, ladder.words, ladder.unit
         n, first, second, origin, median = self._scanned(distance_sums, known, (rows,), chunk, "distances").T
         return median, Moments.from_sums(n, first, second, origin, ladder.unit)
 
