@@ -187,7 +187,8 @@ def distance_sums(parts: Parts, ends: Array, values: Floats, words: Floats, unit
         while w < len(bits):
             word, w = _from(bits, w, done), w + 1
             start = 64 * w - 64
-            if word and _end(ends, start + lowest_bit(word)) > start + 64:  # a tie that leaves the word
+            ends_in_a_tie = w < len(words) and words[w, 0] == words[w - 1, 1]
+            if word and ends_in_a_tie and _end(ends, start + lowest_bit(word)) > start + 64:
                 place = start + lowest_bit(word)
                 done = _end(ends, place)
                 size, w = _below(bits, before, done) - _below(bits, before, place), done >> 6

@@ -1,0 +1,76 @@
+"""A column's values in rising order, and what the kernels that scan them need to know of their ties."""
+
+from functools import cached_property, partial
+from math import isqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from pltr.arrays import Array, Floats, Mask
+from pltr.engine.once import Once
+from pltr.engine.sums.weights import packed
+from pltr.stats.ranks import shifted
+from pltr.stats.summaries import Frame
+
+_MOST_ROWS_A_BLOCK = 2048
+
+
+class Places(NamedTuple):
+    """For each place: where its value ends, and where that value less a margin would begin and end."""
+
+    ends: Array
+    lower: Array
+    upper: Array
+    entangled: Array  # a bit for each place whose value less the margin does not simply stand at that place
+
+
+class Ladder:
+    def __init__(self, values: Floats, steps: Mask) -> None:
+        self.values = values
+        self.edges = np.flatnonzero(np.concatenate([[True], steps, [True]])).astype(np.uint32)[: len(values) + 1]
+        self._places: Once[float, Places] = Once()
+
+    @cached_property
+    def ties(self) -> Array:
+        """Where each value with several places begins and ends."""
+        tied = np.flatnonzero(np.diff(self.edges) > 1)
+        return np.column_stack([self.edges[tied], self.edges[tied + 1]])
+
+    @cached_property
+    def unit(self) -> float:
+        return Frame.of(self.values[np.isfinite(self.values)]).unit
+
+    @cached_property
+    def words(self) -> Floats:
+        """As `distance_sums` takes them."""
+        values = self.values[: len(self.values) // 64 * 64].reshape(-1, 64)
+        excess = values - values[:, :1]
+        excess /= self.unit
+        return np.column_stack([values[:, 0], values[:, -1], excess.sum(axis=1), np.einsum("ij,ij->i", excess, excess)])
+
+    @cached_property
+    def blocks(self) -> tuple[Array, Mask]:
+        """Borders that split no tie, and whether each block has but one value."""
+        size = len(self.values)
+        marks = np.arange(0, size, max(1, min(2 * isqrt(size), _MOST_ROWS_A_BLOCK)), dtype=np.uint32)
+        holding = self.edges.searchsorted(marks, "right") - 1
+        is_long = (self.edges[holding + 1] - self.edges[holding]) * len(marks) > size
+        chosen = np.unique(np.concatenate([holding, holding[is_long] + 1, [len(self.edges) - 1]]))
+        return self.edges[chosen], np.diff(chosen) == 1
+
+    def places(self, margin: float) -> Places:
+        return self._places.get(margin, partial(self._placed, margin))
+
+    def _placed(self, margin: float) -> Places:
+        sizes = np.diff(self.edges)
+
+        def by_place(by_value: Array) -> Array:
+            return np.repeat(by_value, sizes) if len(self.ties) else by_value
+
+        ends, entangled = by_place(self.edges[1:]), packed(by_place((sizes > 1) | bool(margin)))
+        if not margin:
+            return Places(ends, by_place(self.edges[:-1]), ends, entangled)
+        distinct = self.values[self.edges[:-1]]
+        moved = shifted(distinct, margin, distinct)
+        lower, upper = (by_place(self.edges[distinct.searchsorted(moved, side)]) for side in ("left", "right"))
+        return Places(ends, lower, upper, entangled)
