@@ -1,6 +1,6 @@
 """How often a search reports anything in noise, and how often it finds a planted effect. All data is made up.
 
-python benchmarks/false_alarms.py [--runs 200] [--rows 4000]
+python benchmarks/false_alarms.py [--runs 200] [--rows 4000] [--permutations 199]
 """
 
 import argparse
@@ -35,6 +35,7 @@ SEARCHES = {
     "correlation, a number": "R(?g)[y, z] <>*correlation pearson(R[y, z])",
     "dependent": "dependent(?g, top)",
 }
+NOT_SHUFFLED = ("δ", "a number", "dependent")  # refused, or a whole search for each shuffle
 
 # Where the median is also the least value, every group does lie above it, and to report that is no false alarm.
 TRUE_CLAIMS = {("rank, a number", "zero-inflated"), ("rank, a number", "small counts")}
@@ -54,13 +55,14 @@ def table(shape, rows, seed, planted=False):
     return frame.assign(y=y, z=z, top=y > np.quantile(y, 0.97), stratum=rng.integers(3, size=rows))
 
 
-def reports(formula, frame):
+def reports(formula, frame, permutations):
     """The groups that are reported: by default, with Holm on the plain p, and without a correction."""
     ranges = f"?g from {{{', '.join(GROUPS)}}}" + (
         f", ?h from {{{', '.join(GROUPS)}}}" if "?h" in formula else " size 1..3"
     )
     query = f"find {formula} with {ranges} keep all"
-    default, plain = (pltr.evaluate(query + using, R=frame) for using in ("", ' using correction = "none"'))
+    corrected = f' using correction = "permutation", permutations = {permutations}' if permutations else ""
+    default, plain = (pltr.evaluate(query + using, R=frame) for using in (corrected, ' using correction = "none"'))
     answers = plain.to_pandas()
     holm = np.maximum.accumulate(answers.p * (plain.tested - np.arange(len(answers)))) <= 0.05
     return set(default.to_pandas().g), set(answers.g[holm]), set(answers.g)
@@ -76,6 +78,7 @@ def main():
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--rows", type=int, default=4000)
     parser.add_argument("--only", default="", help="a part of the names of the searches to run")
+    parser.add_argument("--permutations", type=int, help="so many take the place of the default correction")
     options = parser.parse_args()
     for planted, title in (False, "reports anything in noise"), (True, "finds the planted group"):
         print(f"\n% of runs in which a search {title}: default / plain Holm / no correction\n")
@@ -83,13 +86,15 @@ def main():
         for name, formula in SEARCHES.items():
             if options.only not in name or (planted and ("," in name and name != "mean, higher")):
                 continue
+            if options.permutations and any(part in name for part in NOT_SHUFFLED):
+                continue
             counts = np.zeros((len(SHAPES), 3), int)
             for i, shape in enumerate(SHAPES):
                 if (name, shape) in TRUE_CLAIMS:
                     counts[i] = -1
                     continue
                 for seed in range(options.runs):
-                    found = reports(formula, table(shape, options.rows, seed, planted))
+                    found = reports(formula, table(shape, options.rows, seed, planted), options.permutations)
                     counts[i] += ['c = "2"' in groups if planted else bool(groups) for groups in found]
             line(name, counts, options.runs)
 

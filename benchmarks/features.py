@@ -21,6 +21,7 @@ import pltr
 
 GROUPS = "with ?c from {sex, region, job, school, clinic, diet}"
 MEAN = "find R(?c)[bp] >*mean R(not ?c)[bp]"
+RANK = "find R(?c)[pulse] >*rank R(not ?c)[pulse]"
 NUMBERS = "{age, bmi, bp, pulse, income}"
 RULES = "find ?z => ?x in B with ?z size 1..4 where support >= 0.05% and f11 >= 5 and confidence >= 10%"
 MANY = "find ?z => ?x in R with ?z size 1..3 where support >= 2.5% keep all"
@@ -42,18 +43,20 @@ FEATURES = {  # name: the statement, and the most rows that it is tried on
     "search: all targets": (f"find R(?c)[?y] >*mean R(not ?c)[?y] {GROUPS}", ANY),
     "search: probability": ("find R(?c)[high] >*probability R(not ?c)[high] with ?c except {bp}", ANY),
     "search: rank": (f"find R(?c)[pulse] >*rank R(not ?c)[pulse] {GROUPS}", ANY),
-    "search: rank, gaps": ("find R(?c)[pulse] >*rank R(not ?c)[pulse]", ANY),
+    "search: rank, gaps, plain": (f'{RANK} keep all using correction = "none"', ANY),
+    "search: rank, gaps": (RANK, ANY),
     "search: rank, δ": (f"find R(?c)[bp] >*rank;1 R(not ?c)[bp] {GROUPS}", ANY),
-    "search: rank, δ, no ties": (f"find R(?c)[pulse] >*rank;1 R(not ?c)[pulse] {GROUPS}", 100_000),
+    "search: rank, δ, no ties": (f"find R(?c)[pulse] >*rank;1 R(not ?c)[pulse] {GROUPS}", ANY),
     "search: spread": (f"find R(?c)[bp] >*spread R(not ?c)[bp] {GROUPS}", ANY),
-    "search: spread, no ties": (f"find R(?c)[income] >*spread R(not ?c)[income] {GROUPS}", 100_000),
+    "search: spread, no ties": (f"find R(?c)[income] >*spread R(not ?c)[income] {GROUPS}", ANY),
     "search: correlation": (f"find R(?c)[age, bp] <>*correlation R(not ?c)[age, bp] {GROUPS}", ANY),
     "search: given": (f"{MEAN} given bins(age)", ANY),
     "search: two groups": ("find R(?c)[bp] >*mean R(?d)[bp] with ?c size 1..2 top 20", ANY),
     "search: context": ("find R(?c and smoker)[bp] >*mean R(?c and not smoker)[bp]", ANY),
     "search: keep diverse": (f"{MEAN} keep diverse", ANY),
     "search: keep minimal": (f"{MEAN} keep minimal", ANY),
-    "search: 999 permutations": (f'{MEAN} {GROUPS} size 1..3 using correction = "permutation"', 1_000_000),
+    "search: 999 permutations": (f'{MEAN} {GROUPS} size 1..3 using correction = "permutation"', ANY),
+    "search: 999 permutations, rank, gaps": (f'{RANK} using correction = "permutation"', 100_000),
     "search: holdout": (f"{MEAN} using holdout = 30%", ANY),
     "rules: table": ("find ?z => ?x in R where confidence >= 80%", ANY),
     "rules: baskets, all": (f"{RULES} keep all", ANY),

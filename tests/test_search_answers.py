@@ -343,3 +343,16 @@ def test_confirming_in_rows_that_were_searched_says_so():
     assert "saw" not in " ".join(session.evaluate("confirm(F, R(i >= 100))").notes)
     plan = session.evaluate("explain find R(?c)[y] >*mean R(not ?c)[y] using holdout = 30%")
     assert "on a random 30% of the rows" in str(plan)
+
+
+@pytest.mark.parametrize("predicate", ["rank", "mean"])
+def test_permutations_stay_within_a_selection_however_a_side_spells_it(predicate):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({name: rng.random(600) < 0.5 for name in "abst"}).assign(y=rng.normal(size=600))
+    frame["y"] += 0.3 * frame.a
+    query = f"find R(?c and s)[y] >*{predicate} R({{}})[y] with ?c from {{{{a, t}}}} keep all"
+    query += " using correction = permutation, permutations = 99, alpha = 0.9"
+    sides = "not ?c and s", "(not ?c and s) or (s and not ?c and b)"
+    plainly, oddly = (pltr.evaluate(query.format(side), R=frame).to_pandas() for side in sides)
+    assert plainly.p_adj.nunique() > 1
+    pd.testing.assert_frame_equal(plainly, oddly)

@@ -9,6 +9,7 @@ import pandas as pd
 import plain_statistics as plain
 import pytest
 from brute_force import Candidate, at_least, braces, pick, seeds
+from scipy import stats
 
 import pltr
 
@@ -238,3 +239,28 @@ def test_columns_of_many_levels_lose_no_frequent_group(seed):
     with brute.engine_constants(_WORTH_THINNING=0, _ROWS_AN_EXTENSION=10**6):
         found = pltr.evaluate(query, R=frame).to_pandas()
     assert dict(zip(found.c, found.value, strict=True)) == {c: n for c, n in wanted.items() if 'g = "2"' not in c}
+
+
+@pytest.mark.parametrize("predicate", ["spread", "rank;0.1"])
+def test_a_rank_in_a_condition_is_among_all_rows_whatever_gaps_the_tested_column_has(predicate):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=2000), "y": rng.normal(size=2000), "f": rng.random(2000) < 0.3})
+    frame.loc[::10, "y"] = np.nan
+    formula = f"R(?c and rank(x) > 1000)[y] >*{predicate} R(not ?c and rank(x) > 1000)[y]"
+    query = f"find {formula} with ?c from {{f}} keep all using correction = none, alpha = 0.999"
+    found = pltr.evaluate(query, R=frame).to_pandas().set_index("c")
+    upper = frame[frame.x.rank() > 1000].dropna()
+    assert (found.n_left["f"], found.n_right["f"]) == (upper.f.sum(), (~upper.f).sum())
+
+
+@pytest.mark.parametrize("far", [1e4, 1e9, 1e30, 1e300, np.inf])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_far_value_outside_the_sides_does_not_touch_their_spread(far, sign):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"g": rng.random(2000) < 0.1, "y": rng.normal(size=2000), "ok": np.arange(2000) > 2})
+    frame["y"] = (frame.y * (1 + frame.g)).where(frame.ok, sign * far)
+    query = "find R(ok and ?c)[y] >*spread R(ok and not ?c)[y] with ?c from {g} keep all using correction = none"
+    [found] = pltr.evaluate(query, R=frame).to_pandas().itertuples()
+    a, b = ((y - y.median()).abs() for y in (frame.y[frame.ok & frame.g], frame.y[frame.ok & ~frame.g]))
+    expected = stats.ttest_ind(a, b, equal_var=False, alternative="greater").pvalue
+    assert (found.left, found.right, found.p) == pytest.approx((a.mean(), b.mean(), expected), rel=1e-10, abs=0)

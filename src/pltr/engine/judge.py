@@ -157,7 +157,8 @@ class Judge(Evaluator):
         match claim:
             case Test(Sides(predicate, left, Rows() as right, 0), sign) if predicate is RANK:
                 if scores := self.counter.rank_score_range(left, right, self.chunk):
-                    return Score(scores[least == (sign > 0)]).log_tail(sign, exact_below)
+                    weakest, strongest = scores[::sign]
+                    return Score(strongest if least else weakest).log_tail(sign, exact_below)
             case And() | Or():
                 return self._connected(claim, lambda part: self.log_p_bound(part, exact_below, least=least))
         return self.log_p(claim, exact_below)

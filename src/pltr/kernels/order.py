@@ -1,5 +1,7 @@
 """Kernels on rows of bits whose order is that of a column's values."""
 
+import math
+
 import numpy as np
 from numpy import uint64 as Word
 
@@ -10,8 +12,7 @@ from pltr.kernels.support import inlined, kernel, lowest_bit, popcount
 Parts = tuple[Array, Ints, Array, Ints]
 
 _ROUNDING = 1e-6  # of a z
-_DENSE = 40  # bits of a word
-_MOST_CANCELLED = 8
+_DENSE = 40  # bits of a word; with more, it is quicker to take the whole word less the others
 
 
 @kernel
@@ -167,13 +168,12 @@ def _place_of(bits: Array, before: Ints, rank: int) -> int:
 
 
 @kernel
-def distance_sums(parts: Parts, ends: Array, values: Floats, words: Floats, unit: float) -> Floats:
-    """For each candidate: its size, two sums of the distances from its median, their origin, and the median.
+def distance_sums(parts: Parts, ends: Array, values: Floats, words: Floats) -> Floats:
+    """For each candidate: its size, two sums of the distances from its median, their origin and unit, and the median.
 
-    `words` has for each 64 values the first and the last, and in the unit the sums of their excesses over the first
-    and of the squares of those.
+    `words` has for each 64 values the first, the last, and the sums of where they lie between those and of its square.
     """
-    found, sides = np.zeros((len(parts[1]), 5)), np.empty((2, parts[2].shape[1]), np.uint64)
+    found, sides = np.zeros((len(parts[1]), 6)), np.empty((2, parts[2].shape[1]), np.uint64)
     bits, before = sides[0], np.zeros(sides.shape[1] + 1, np.int64)
     for i in range(len(found)):
         _fill_sides(parts, i, sides)
@@ -181,13 +181,14 @@ def distance_sums(parts: Parts, ends: Array, values: Floats, words: Floats, unit
         if not n:
             continue
         median = values[_place_of(bits, before, (n - 1) // 2)] / 2 + values[_place_of(bits, before, n // 2)] / 2
+        farthest = max(median - values[_place_of(bits, before, 0)], values[_place_of(bits, before, n - 1)] - median)
+        unit = math.ldexp(1.0, min(max(math.frexp(farthest)[1], -1000), 1023))
         origin, scale = abs(values[_place_of(bits, before, n // 4)] - median), 1 / unit
         first = second = 0.0
         done = w = 0
         while w < len(bits):
-            word, w = _from(bits, w, done), w + 1
-            start = 64 * w - 64
-            ends_in_a_tie = w < len(words) and words[w, 0] == words[w - 1, 1]
+            word, start, sign = _from(bits, w, done), 64 * w, 1.0
+            ends_in_a_tie = w + 1 < len(words) and words[w, 1] == words[w + 1, 0]
             if word and ends_in_a_tie and _end(ends, start + lowest_bit(word)) > start + 64:
                 place = start + lowest_bit(word)
                 done = _end(ends, place)
@@ -196,20 +197,19 @@ def distance_sums(parts: Parts, ends: Array, values: Floats, words: Floats, unit
                 first += size * distance
                 second += size * distance * distance
                 continue
-            sign = 1.0
-            if popcount(word) > _DENSE and w <= len(words):
-                lowest, highest = words[w - 1, 0], words[w - 1, 1]
-                distance = (abs(lowest - median) - origin) * scale
-                is_near = (highest - lowest) * scale <= _MOST_CANCELLED * abs(distance)
-                if is_near and not lowest < median < highest:  # the whole word, less the few rows that it lacks
-                    excess = words[w - 1, 2] if median <= lowest else -words[w - 1, 2]
-                    first += 64 * distance + excess
-                    second += (64 * distance + 2 * excess) * distance + words[w - 1, 3]
+            if popcount(word) > _DENSE and w < len(words) and not words[w, 0] < median < words[w, 1]:
+                at_first = (abs(words[w, 0] - median) - origin) * scale
+                change = (abs(words[w, 1] - median) - origin) * scale - at_first
+                if abs(change) <= abs(at_first) / 2 < np.inf:  # the rows that it lacks are then of the size of its own
+                    first += 64 * at_first + change * words[w, 2]
+                    second += 64 * at_first * at_first + (2 * at_first * words[w, 2] + change * words[w, 3]) * change
                     word, sign = ~word, -1.0
             while word:
                 distance = (abs(values[Word(start + lowest_bit(word))] - median) - origin) * scale
                 first += sign * distance
                 second += sign * distance * distance
                 word &= word - Word(1)
-        found[i, 0], found[i, 1], found[i, 2], found[i, 3], found[i, 4] = n, first, second, origin, median
+            w += 1
+        found[i, 0], found[i, 1], found[i, 2] = n, first, second
+        found[i, 3], found[i, 4], found[i, 5] = origin, unit, median
     return found

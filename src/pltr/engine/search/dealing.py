@@ -34,7 +34,7 @@ class Dealer:
 
     def batches(self, most: int, lanes: int) -> list[range]:
         """The shuffles' numbers, as many at a time as can be summed together."""
-        return _runs(0, self.total, max(1, min(most, _MAX_WEIGHTS // (lanes * len(self._rows) + 1))))
+        return _ranges(0, self.total, max(1, min(most, _MAX_WEIGHTS // (lanes * len(self._rows) + 1))))
 
     def order(self, number: int, salt: int = 0) -> Ints:
         """The row whose values come to stand in the place of each."""
@@ -61,8 +61,8 @@ class Dealer:
 class Rotator(Dealer):
     """Each group stands in a ring, in one random order, and each shuffle moves its values on by one more place.
 
-    The shuffles of a row are then its neighbours' values, which need no dealing. The test is exact, since the
-    unshuffled table holds a random place among the turns.
+    The shuffles of a row are then its neighbours' values, which need no dealing. The unshuffled table holds a
+    random place among the turns, and so a uniform rank among them if the values do not depend on the rows.
     """
 
     def __init__(self, groups: Sequence[Ints], settings: Settings) -> None:
@@ -73,7 +73,7 @@ class Rotator(Dealer):
         self._lines: Once[Hashable, Weights] = Once()
 
     def batches(self, most: int, lanes: int) -> list[range]:
-        return _runs(0, self._still, most) + _runs(self._still, self.total, most)
+        return _ranges(0, self._still, most) + _ranges(self._still, self.total, most)
 
     def order(self, number: int, salt: int = 0) -> Ints:
         order = np.empty_like(self._rows)
@@ -115,5 +115,5 @@ def inverse(order: Ints) -> Ints:
     return places
 
 
-def _runs(start: int, end: int, step: int) -> list[range]:
+def _ranges(start: int, end: int, step: int) -> list[range]:
     return [range(first, min(first + step, end)) for first in range(start, end, step)]

@@ -12,15 +12,23 @@ from pltr.engine.search.dealing import Dealer, inverse
 from pltr.engine.sums.item_counter import ItemCounter, in_prefix_order
 from pltr.engine.sums.names import Sums
 from pltr.engine.sums.ordered_rows import OrderedRows
+from pltr.engine.sums.planner import SumPlanner
 from pltr.engine.sums.tally import Tally
 from pltr.engine.sums.weights import Channels, Weights
 from pltr.plan.branches import Branch
-from pltr.plan.claims import tests_of
-from pltr.plan.terms import Rows, Summary, Term, and_parts
+from pltr.plan.claims import sides_of, tests_of
+from pltr.plan.terms import Rows, Summary, Term, Test, and_parts
+from pltr.stats.predicates import RANK
+
+
+def is_scanned(test: Test, planner: SumPlanner) -> bool:
+    """Whether it needs the rows in the order of the shuffled values, and so one shuffle at a time."""
+    predicate = test.sides.predicate
+    return predicate.needs == "histogram" and not (predicate is RANK and planner.pooled_ranks(*sides_of(test)))
 
 
 class ShuffledCounter(ItemCounter):
-    """Counts for a chunk that holds each candidate once for each of some shuffles. Rows are scanned under one only."""
+    """Counts for a chunk that holds each candidate once for each of some shuffles."""
 
     def __init__(self, counter: ItemCounter, branch: Branch, dealer: Dealer, numbers: range) -> None:
         super().__init__(counter.planner)
@@ -45,7 +53,7 @@ class ShuffledCounter(ItemCounter):
         return summary  # a variance that a shuffle loses in rounding is 0
 
     def _is_scanned(self, *sides: Rows) -> bool:
-        return True
+        return True  # a histogram would take a pass over the rows for each shuffle
 
     def _ranks_by_gaps(self, a: Rows, b: Rows, chunk: Chunk) -> None:
         return None  # a shuffle changes the ranks among the rows that a candidate knows

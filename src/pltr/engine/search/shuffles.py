@@ -1,6 +1,6 @@
 """Westfall and Young's shuffles: the smallest guarded p of the whole family when the outcome is dealt at random."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.dealing import Dealer, dealer_for
-from pltr.engine.search.shuffled_counter import ShuffledCounter
+from pltr.engine.search.shuffled_counter import ShuffledCounter, is_scanned
 from pltr.errors import Error
 from pltr.plan.binder import Binder
 from pltr.plan.branches import Branch, Search
@@ -24,7 +24,6 @@ from pltr.plan.floors import Outcome
 from pltr.plan.search import plan_search
 from pltr.plan.terms import And, Dependence, Rows, Term, Test, and_parts, fixed_part
 from pltr.plan.values import View
-from pltr.stats.predicates import RANK
 from pltr.stats.summaries import CoMoments
 from pltr.syntax import tree
 from pltr.tables.baskets import Baskets
@@ -66,8 +65,12 @@ class Shuffles:
         family = list(_family(source))
         is_correlation = any(summary.kind == "co_moments" for summary in source.summaries)
         lanes = len(CoMoments.exponents(4)) if is_correlation else 2  # with the guard's
-        dealer = dealer_for(*_exchangeable(source.branch), self.run.settings)
-        batches = dealer.batches(1 if any(_is_scanned(test, source) for test in tests) else _SHUFFLES_AT_ONCE, lanes)
+        pools = (source.planner.pooled_rows(*sides_of(test)) for test in tests)
+        shared = [part for pool in pools if pool for part in pool.fixed]  # however the sides spell them
+        dealer = dealer_for(*_exchangeable(source.branch, shared), self.run.settings)
+        batches = dealer.batches(
+            1 if any(is_scanned(test, source.planner) for test in tests) else _SHUFFLES_AT_ONCE, lanes
+        )
         size = max(1, min(source.chunk_size, 2 * CHUNK_SIZE) // max(map(len, batches)))
         pieces = [piece for chunk in family for piece in chunk.pieces(size)]
 
@@ -133,13 +136,8 @@ class Shuffles:
 def _can_be_dealt(leaf: Term, source: Candidates) -> bool:
     """Whether shuffling it takes no search of its own."""
     if isinstance(leaf, Test):
-        return leaf.sides.predicate.needs != "histogram" or source.planner.add_up(*sides_of(leaf))
+        return leaf.sides.predicate.needs != "histogram" or source.planner.are_countable(*sides_of(leaf))
     return not isinstance(leaf, Dependence) and all(summary.kind != "histogram" for summary in summaries_in(leaf))
-
-
-def _is_scanned(test: Test, source: Candidates) -> bool:
-    predicate = test.sides.predicate
-    return predicate.needs == "histogram" and not (predicate is RANK and source.planner.pooled_ranks(*sides_of(test)))
 
 
 def _family(source: Candidates) -> Iterator[Chunk]:
@@ -155,24 +153,22 @@ def _tested_table(branch: Branch) -> Relation:
     return tests[0].sides.left.table if tests else next(iter(branch.holes.values())).searched.table
 
 
-def _exchangeable(branch: Branch) -> tuple[list[Ints], Mask]:
+def _exchangeable(branch: Branch, shared: Iterable[Term] = ()) -> tuple[list[Ints], Mask]:
     """Groups of rows with the same selections, strata and gaps in what is tested; and the rows that a test may read."""
     table = _tested_table(branch)
     tests = [test for test in tests_of(branch.claim) if test.sides.left.table is table]
     evaluator = RowEvaluator(table)
     searched = (hole.searched for hole in branch.holes.values() if hole.searched.table is table)
     selections = set() if tests else {part for view in searched for part in and_parts(view.condition)}
+    selections.update(shared)
     is_tested = np.zeros(len(table), bool)
     for test in tests:
         common = set.intersection(*(set(and_parts(fixed_part(side.condition))) for side in sides_of(test)))
         selections |= common
         is_tested |= evaluator.mask(And(tuple(common)))
     keys = [mask for part in selections if not (mask := evaluator.mask(And((part,)))).all()]
-    keys += [
-        evaluator.value(strata).astype(np.min_scalar_type(strata.count))
-        for test in tests
-        if (strata := test.sides.left.strata)
-    ]
+    for strata in dict.fromkeys(strata for test in tests if (strata := test.sides.left.strata)):
+        keys.append((evaluator.value(strata) * is_tested).astype(np.min_scalar_type(strata.count)))
     if not keys or not len(table):
         return [np.arange(len(table))], is_tested
     order = np.lexsort(keys)

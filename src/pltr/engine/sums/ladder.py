@@ -10,7 +10,6 @@ from pltr.arrays import Array, Floats, Mask
 from pltr.engine.once import Once
 from pltr.engine.sums.weights import packed
 from pltr.stats.ranks import shifted
-from pltr.stats.summaries import Frame
 
 _MOST_ROWS_A_BLOCK = 2048
 
@@ -37,16 +36,12 @@ class Ladder:
         return np.column_stack([self.edges[tied], self.edges[tied + 1]])
 
     @cached_property
-    def unit(self) -> float:
-        return Frame.of(self.values[np.isfinite(self.values)]).unit
-
-    @cached_property
     def words(self) -> Floats:
         """As `distance_sums` takes them."""
         values = self.values[: len(self.values) // 64 * 64].reshape(-1, 64)
-        excess = values - values[:, :1]
-        excess /= self.unit
-        return np.column_stack([values[:, 0], values[:, -1], excess.sum(axis=1), np.einsum("ij,ij->i", excess, excess)])
+        shares, widths = values - values[:, :1], values[:, -1:] - values[:, :1]
+        shares /= np.where(widths > 0, widths, 1)
+        return np.column_stack([values[:, 0], values[:, -1], shares.sum(axis=1), np.einsum("ij,ij->i", shares, shares)])
 
     @cached_property
     def blocks(self) -> tuple[Array, Mask]:

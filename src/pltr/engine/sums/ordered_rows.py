@@ -51,10 +51,10 @@ class OrderedRows:
 
     def distances(self, rows: Rows, chunk: Chunk) -> tuple[Floats, Moments]:
         ladder = self.ladder
-        known = ladder.places(0).ends, ladder.values, ladder.words, ladder.unit
+        known = ladder.places(0).ends, ladder.values, ladder.words
         sums = self._scanned(lambda parts: distance_sums(parts, *known), (rows,), chunk, "distances")
-        n, first, second, origin, median = sums.T
-        return median, Moments.from_sums(n, first, second, origin, ladder.unit)
+        n, first, second, origin, unit, median = sums.T
+        return median, Moments.from_sums(n, first, second, origin, unit)
 
     def _scanned(self, scan: Scan, sides: tuple[Rows, ...], chunk: Chunk, name: Hashable) -> Floats:
         key = frozenset().union(*(side.holes for side in sides)), (sides, name)

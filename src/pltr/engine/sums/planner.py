@@ -138,7 +138,7 @@ class SumPlanner:
 
     def pooled_rows(self, a: Rows, b: Rows) -> Monomial | None:
         """The rows that two sides split between them, if no more than the holes' gaps decide which those are."""
-        if not self.add_up(a, b) or (self.tally(a.table).is_remote and len(self.values(a)) <= MAX_REMOTE_VALUES):
+        if not self.are_countable(a, b) or (self.tally(a.table).is_remote and len(self.values(a)) <= MAX_REMOTE_VALUES):
             return None
         pooled = added(*((self.polynomial(a.table, side.condition) or {}, 1) for side in (a, b)))
         rows, factor = next(iter(pooled.items()), (Monomial(), 0))
@@ -151,7 +151,7 @@ class SumPlanner:
 
     def is_scanned(self, *sides: Rows) -> bool:
         """Whether their ranks or medians are read off the rows in order, and not off histograms."""
-        if not (self.may_scan and self.add_up(*sides)) or self.tally(sides[0].table).is_remote:
+        if not (self.may_scan and self.are_countable(*sides)) or self.tally(sides[0].table).is_remote:
             return False
         rows = whole_rows(sides[0])
         if rows not in self._samples:  # spares a column of many values a sort
@@ -159,7 +159,7 @@ class SumPlanner:
             self._samples[rows] = rows if looks_across_rows([rows]) else replace(rows, table=some)
         return any(len(self.values(each)) > len(rows.table) // _ROWS_A_VALUE for each in (self._samples[rows], rows))
 
-    def add_up(self, *sides: Rows) -> bool:
+    def are_countable(self, *sides: Rows) -> bool:
         """Whether they are countable rows of one table, some with a hole, and read one value that has none."""
         table, values = sides[0].table, sides[0].values
         return (

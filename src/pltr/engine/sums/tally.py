@@ -162,7 +162,7 @@ class Tally:
 
 
 class _Taken(Tally):
-    """Its table has no columns, so its weights are only masks, which it takes from the whole."""
+    """It makes only masks, and takes them from the whole, among all of whose rows a `rank(x)` is meant."""
 
     def __init__(self, whole: Tally, rows: Ints, codes: FacetCodes) -> None:
         super().__init__(codes.table, whole.layout, whole.run, codes)

@@ -70,6 +70,7 @@ class Weights:
         windows = copy(self)
         windows.flat, windows.shape = self.flat[first * self.step :], (self.shape[0], 1 + width * self.step)
         windows.rows, windows.cubes, windows.whole, windows.total = self.rows, KeptCubes(), None, None
+        del windows.lanes  # they overlap, so only kernels read them
         return windows
 
     def zeros(self, n_cells: int) -> Floats:
