@@ -8,35 +8,45 @@ from numpy import uint64 as Word
 from pltr.arrays import Array, Floats, Ints, Mask
 from pltr.kernels.support import inlined, kernel, lowest_bit, popcount
 
-# The bits of items; for each candidate and part, its items; and for each part, its mask and its side.
+# The bits of items; for each candidate and part, its items; each part's mask; and its factor in each side.
 Parts = tuple[Array, Ints, Array, Ints]
 
 _ROUNDING = 1e-6  # of a z
 _DENSE = 40  # bits of a word; with more, it is quicker to take the whole word less the others
 
 
+@inlined
+def _operands(parts: Parts, i: int, part: int, spare: Array) -> tuple[Array, Array, Array]:
+    """Three rows of bits that have just the rows of a candidate's part in common."""
+    bits, sets, masks, _ = parts
+    rows = first = second = masks[part]
+    for d in range(sets.shape[2]):
+        if sets[i, part, d] < 0:
+            break
+        if d and not d % 2:
+            for w in range(len(spare)):
+                spare[w] = rows[w] & first[w] & second[w]
+            rows = spare
+        first, second = second, bits[sets[i, part, d]]
+    return rows, first, second
+
+
 @kernel
 def _fill_sides(parts: Parts, i: int, sides: Array) -> None:
-    """Each side of a candidate is the exclusive or of its parts. The last row of `sides` is for working."""
-    bits, sets, masks, side_of = parts
-    n_words, spare = sides.shape[1], sides[-1]
-    for side in range(len(sides) - 1):
+    """A signed sum that is 0 or 1 everywhere is the exclusive or of the parts with an odd factor.
+
+    The last row of `sides` is for working.
+    """
+    factors = parts[3]
+    for side in range(len(factors)):
         own = sides[side]
-        for w in range(n_words):
+        for w in range(len(own)):
             own[w] = 0
-    for part in range(len(masks)):
-        own, rows = sides[side_of[part]], masks[part]
-        first = second = rows
-        for d in range(sets.shape[2]):
-            if sets[i, part, d] < 0:
-                break
-            if d and not d % 2:
-                for w in range(n_words):
-                    spare[w] = rows[w] & first[w] & second[w]
-                rows = spare
-            first, second = second, bits[sets[i, part, d]]
-        for w in range(n_words):
-            own[w] ^= rows[w] & first[w] & second[w]
+        for part in range(factors.shape[1]):
+            if factors[side, part] % 2:
+                rows, first, second = _operands(parts, i, part, sides[-1])
+                for w in range(len(own)):
+                    own[w] ^= rows[w] & first[w] & second[w]
 
 
 @inlined
@@ -49,14 +59,9 @@ def _running(bits: Array, before: Ints) -> int:
 
 
 @inlined
-def _in_word_below(bits: Array, place: int) -> int:
-    rest = Word(place) & Word(63)
-    return popcount(bits[Word(place) >> Word(6)] << (Word(64) - rest)) if rest else 0
-
-
-@inlined
 def _below(bits: Array, before: Ints, place: int) -> int:
-    return int(before[Word(place) >> Word(6)] + _in_word_below(bits, place))
+    word, rest = Word(place) >> Word(6), Word(place) & Word(63)
+    return int(before[word] + (popcount(bits[word] << (Word(64) - rest)) if rest else 0))
 
 
 @inlined
@@ -126,21 +131,38 @@ def rank_sums(parts: Parts, ends: Array, lower: Array, upper: Array, entangled: 
     return found
 
 
+@inlined
+def _count_in_blocks(rows: Array, first: Array, second: Array, borders: Array, counts: Floats) -> None:
+    in_words = done = 0
+    for k in range(len(counts)):
+        last, rest = Word(borders[k + 1]) >> Word(6), Word(borders[k + 1]) & Word(63)
+        for w in range(Word(borders[k]) >> Word(6), last):
+            in_words += popcount(rows[w] & first[w] & second[w])
+        below = in_words + (popcount((rows[last] & first[last] & second[last]) << (Word(64) - rest)) if rest else 0)
+        counts[k], done = below - done, below
+
+
 @kernel
 def rank_score_ranges(parts: Parts, borders: Array, is_one_value: Mask) -> Floats:
     """The least and the greatest that Mann and Whitney's z can be, given how many rows each side has in each block."""
-    found, sides = np.empty((len(parts[1]), 2)), np.empty((3, parts[2].shape[1]), np.uint64)
-    left, right = sides[0], sides[1]
+    _, sets, masks, factors = parts
+    found, spare = np.empty((len(sets), 2)), np.empty(masks.shape[1], np.uint64)
+    counts, sides = np.empty((len(masks), len(is_one_value))), np.empty((2, len(is_one_value)))
     for i in range(len(found)):
-        _fill_sides(parts, i, sides)
-        in_words_a = in_words_b = 0
+        sides[:] = 0
+        for part in range(len(masks)):
+            is_new = i == 0  # the rows that are known seldom differ from those of the candidate before
+            for d in range(sets.shape[2]):
+                is_new |= sets[i, part, d] != sets[i - 1, part, d]
+            if is_new:
+                rows, first, second = _operands(parts, i, part, spare)
+                _count_in_blocks(rows, first, second, borders, counts[part])
+            for side in range(2):
+                for k in range(len(is_one_value) if factors[side, part] else 0):
+                    sides[side, k] += factors[side, part] * counts[part, k]
         m = n = wins = doubt = most_tied = least_tied = 0.0
         for k in range(len(is_one_value)):
-            end = borders[k + 1]
-            for w in range(Word(borders[k]) >> Word(6), Word(end) >> Word(6)):
-                in_words_a += popcount(left[w])
-                in_words_b += popcount(right[w])
-            a, b = in_words_a + _in_word_below(left, end) - m, in_words_b + _in_word_below(right, end) - n
+            a, b = sides[0, k], sides[1, k]
             wins += a * (n + b / 2)
             most_tied += (a + b) ** 3
             least_tied += (a + b) ** 3 if is_one_value[k] else a + b

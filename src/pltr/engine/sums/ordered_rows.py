@@ -59,10 +59,10 @@ class OrderedRows:
     def _scanned(self, scan: Scan, sides: tuple[Rows, ...], chunk: Chunk, name: Hashable) -> Floats:
         key = frozenset().union(*(side.holes for side in sides)), (sides, name)
         if key not in chunk.memo:
-            sets, masks, side_of = self._parts(sides, chunk)
+            sets, masks, factors = self._parts(sides, chunk)
 
             def of_bits(bits: Array, slots: Ints) -> Floats:
-                return scan((bits, slots, masks, side_of))
+                return scan((bits, slots, masks, factors))
 
             pieces = np.array_split(sets, max(1, min(chunk.size, chunk.size * self.tally.words // _WORDS_AT_ONCE)))
             found = self.planner.run.map(partial(self.tally.on_bits, job=of_bits), pieces)
@@ -70,11 +70,10 @@ class OrderedRows:
         return chunk.memo[key]
 
     def _parts(self, sides: tuple[Rows, ...], chunk: Chunk) -> tuple[Ints, Array, Ints]:
-        """A signed sum of rows that is 0 or 1 everywhere is the exclusive or of the parts with an odd factor."""
-        odd = [[name for name, n in self.planner.parts(side, Channels(frozenset())) if n % 2] for side in sides]
-        names = list(chain.from_iterable(odd))
+        signed = [dict(self.planner.parts(side, Channels(frozenset()))) for side in sides]
+        names = list(dict.fromkeys(chain.from_iterable(signed)))
         masks = np.array([self.tally.weights(name.channels).bits for name in names], np.uint64)
         sets = piled([np.zeros((0, 1), np.int32), *(self.planner.sets(name, chunk) for name in names)])
         by_candidate = sets.reshape(len(names), chunk.size, sets.shape[1]).swapaxes(0, 1).copy()
-        side_of = np.repeat(np.arange(len(sides)), list(map(len, odd)))
-        return by_candidate, masks.reshape(len(names), self.tally.words), side_of
+        factors = np.array([[side.get(name, 0) for name in names] for side in signed], np.int64)
+        return by_candidate, masks.reshape(len(names), self.tally.words), factors
