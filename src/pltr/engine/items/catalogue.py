@@ -101,16 +101,13 @@ class Catalogue:
         numbers: dict[str, int] = {}
         if self._baskets is not None and self.items:
             numbers = {self._baskets.items[number]: i for i, number in enumerate(self.basket_items.tolist())}
-        runs = [
-            (names, len(list(run))) for names, run in groupby(item.columns or {show(item.node)} for item in self.items)
-        ]
+        reads = (item.columns or {show(item.node)} for item in self.items)
+        runs = [(sorted(names), len(list(run))) for names, run in groupby(reads)]
         matrix = np.full((self.size + 1, max((len(names) for names, _ in runs), default=1)), -1, np.int32)
         matrix[:n_baskets, 0] = np.arange(n_baskets)
         start = n_baskets
         for names, size in runs:
-            matrix[start : start + size, : len(names)] = [
-                numbers.setdefault(name, len(numbers)) for name in sorted(names)
-            ]
+            matrix[start : start + size, : len(names)] = [numbers.setdefault(name, len(numbers)) for name in names]
             start += size
         return matrix
 
@@ -194,9 +191,8 @@ def _merged(items: list[Item], places: Mapping[str, int]) -> tuple[list[Item], I
     """Each once, in the order of the table's columns; and where each of the given ones is among them."""
     known: dict[object, int] = {}
     firsts = np.array([known.setdefault((item.node, item.attribute), i) for i, item in enumerate(items)], np.intp)
-    place_of = {
-        names: min((places.get(name, -1) for name in names), default=-1) for names in {i.columns for i in items}
-    }
+    reads = {item.columns for item in items}
+    place_of = {names: min((places.get(name, -1) for name in names), default=-1) for names in reads}
     order = sorted(known.values(), key=lambda i: place_of[items[i].columns])
     numbers = np.empty(len(items), np.intp)
     numbers[order] = np.arange(len(order))

@@ -61,9 +61,8 @@ class Thinner:
         if self.tally.is_remote or min(largest, runs.sizes.sum()) < self._least:
             return runs
         lefts, firsts, sizes, items = self._by_facet(runs)
-        cubes = np.column_stack(
-            [self._facets.take(level.sets).take(lefts, axis=0), self._facets.take(items.take(firsts))]
-        )
+        of_lefts, of_added = self._facets.take(level.sets).take(lefts, axis=0), self._facets.take(items.take(firsts))
+        cubes = np.column_stack([of_lefts, of_added])
         heads, cube_of = distinct(cubes)
         totals, cells = np.bincount(cube_of, sizes), cells_of(cubes[heads], self.tally.levels)
         is_worth = (totals >= self._least) & (cells <= np.minimum(_CELLS_AN_EXTENSION * totals, _MAX_CELLS))
@@ -93,18 +92,16 @@ class Thinner:
         facets, levels = self._facets.take(self.wanted), self._levels.take(self.wanted)
         are_plain = np.append(np.ones(len(self.tally.levels), bool), False)
         firsts, numbers = distinct(np.column_stack([facets, levels]))
-        are_plain[
-            facets[(levels != self._last_levels.take(self.wanted)) | (firsts[numbers] != np.arange(len(facets)))]
-        ] = False
+        is_range, is_repeat = levels != self._last_levels.take(self.wanted), firsts[numbers] != np.arange(len(facets))
+        are_plain[facets[is_range | is_repeat]] = False
         each, n_runs = np.unique(facets[np.diff(facets, prepend=-2) != 0], return_counts=True)
         are_plain[each[n_runs > 1]] = False
         return are_plain
 
     def _reaching_the_floor(self, cube: Ints, level: Level, lefts: Ints) -> Runs:
-        shape = self.tally.levels[cube] + 1
-        prefixes, levels = np.divmod(
-            np.flatnonzero(self.tally.cell_counts(cube, self.channels) >= self.floor), shape[-1]
-        )
+        """The runs of these sets, all on the cube's other facets, with the items of its last."""
+        shape, counts = self.tally.levels[cube] + 1, self.tally.cell_counts(cube, self.channels)
+        prefixes, levels = np.divmod(np.flatnonzero(counts >= self.floor), shape[-1])
         own = self.wanted[self._facets.take(self.wanted) == cube[-1]]
         item_at = np.full(shape[-1], -1, np.int32)
         item_at[self._levels.take(own)] = own

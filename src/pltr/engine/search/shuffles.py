@@ -1,6 +1,6 @@
 """Westfall and Young's shuffles: the smallest guarded p of the whole family when the outcome is dealt at random."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -63,14 +63,7 @@ class Shuffles:
         if any(side.table is not tests[0].sides.left.table for test in tests for side in sides_of(test)):
             raise Error("permutations need all the tests to be on one table", _USE_HOLM)
         family = list(_family(source))
-        is_correlation = any(summary.kind == "co_moments" for summary in source.summaries)
-        lanes = len(CoMoments.exponents(4)) if is_correlation else 2  # with the guard's
-        pools = (source.planner.pooled_rows(*sides_of(test)) for test in tests)
-        shared = [part for pool in pools if pool for part in pool.fixed]  # however the sides spell them
-        dealer = dealer_for(*_exchangeable(source.branch, shared), self.run.settings)
-        batches = dealer.batches(
-            1 if any(is_scanned(test, source.planner) for test in tests) else _SHUFFLES_AT_ONCE, lanes
-        )
+        dealer, batches = self._dealer_and_batches(source, tests)
         size = max(1, min(source.chunk_size, 2 * CHUNK_SIZE) // max(map(len, batches)))
         pieces = [piece for chunk in family for piece in chunk.pieces(size)]
 
@@ -82,6 +75,15 @@ class Shuffles:
 
         for numbers, _ in zip(batches, self.run.map(judge, batches), strict=True):
             self.run.progress("permutations", numbers.start, len(self._smallest))
+
+    def _dealer_and_batches(self, source: Candidates, tests: Sequence[Test]) -> tuple[Dealer, list[range]]:
+        pools = (source.planner.pooled_rows(*sides_of(test)) for test in tests)
+        shared = [part for pool in pools if pool for part in pool.fixed]  # however the sides spell them
+        dealer = dealer_for(*_exchangeable(source.branch, shared), self.run.settings)
+        most = 1 if any(is_scanned(test, source.planner) for test in tests) else _SHUFFLES_AT_ONCE
+        is_correlation = any(summary.kind == "co_moments" for summary in source.summaries)
+        lanes = len(CoMoments.exponents(4)) if is_correlation else 2  # with the guard's
+        return dealer, dealer.batches(most, lanes)
 
     def _lower(self, branch: Branch, judge: Judge, numbers: Ints) -> None:
         """Only the smallest few shuffles can decide on an answer, so larger p need not be found."""

@@ -30,9 +30,9 @@ def diverse(ranking: Ranking, most: int | None, *, within_branches: bool = False
     while start < len(ranking.order) and len(chosen) < (most or np.inf):
         run.progress("comparing the answers' rows", start, len(ranking.order))
         bits, groups = _rows_and_groups(ranking, ranking.order[start : start + step], within_branches)
-        new = bits, bits_to_come(bits), groups
-        stays = _unlike(new, kept, run)
-        kept.append((new[0][stays], new[1][stays], groups[stays]))
+        to_come = bits_to_come(bits)
+        stays = _unlike((bits, to_come, groups), kept, run)
+        kept.append((bits[stays], to_come[stays], groups[stays]))
         chosen = np.append(chosen, start + np.flatnonzero(stays))
         start += step
         step = max(1, min(2 * step, _MOST_AT_ONCE, _WORDS_AT_ONCE // max(bits.shape[1], 1)))
@@ -41,14 +41,12 @@ def diverse(ranking: Ranking, most: int | None, *, within_branches: bool = False
 
 def _unlike(new: Rowsets, kept: list[Rowsets], run: Run) -> Mask:
     stays = np.ones(len(new[0]), bool)
-    for others in kept, [new]:
-        list(
-            run.map(
-                lambda some: drop_alike(new, some, stays, some is new, run.stop),
-                others,
-                interruptible=new[0].size > _LONG,
-            )
-        )
+
+    def compare(others: Rowsets) -> None:
+        drop_alike(new, others, stays, others is new, run.stop)
+
+    for some in kept, [new]:
+        list(run.map(compare, some, interruptible=new[0].size > _LONG))
     return stays
 
 
