@@ -72,8 +72,8 @@ class Chooser:
             self.binder.host.count_ahead(partial(self._items, node) for node in nodes)
         each = self.binder.host.run.map if len(view.table) > _ROWS_WORTH_THREADS else map
         items = chain.from_iterable(each(self._items, nodes))
-        allowed = [item for item in items if left_out.isdisjoint(item.columns)]
-        return [item for item in allowed if item.node not in unwanted] if unwanted else allowed
+        apart = [item for item in items if left_out.isdisjoint(item.columns)]
+        return [item for item in apart if item.node not in unwanted] if unwanted else apart
 
     def _items(self, node: tree.Node) -> list[Item]:
         source = self._source(node)
