@@ -356,3 +356,18 @@ def test_permutations_stay_within_a_selection_however_a_side_spells_it(predicate
     plainly, oddly = (pltr.evaluate(query.format(side), R=frame).to_pandas() for side in sides)
     assert plainly.p_adj.nunique() > 1
     pd.testing.assert_frame_equal(plainly, oddly)
+
+
+def test_diverse_on_a_tall_table_equals_comparing_all_the_rows():
+    """With rows for several tiles, and answers for several blocks."""
+    rng = np.random.default_rng(0)
+    base = rng.random((4, 70_000))
+    frame = pd.DataFrame({f"x{i}": base[i % 4] + rng.normal(0, 0.1, 70_000) > 0.3 + i / 40 for i in range(12)})
+    query = "find support(?s) >= 5% with ?s size 1..2 keep {}"
+    every, diverse = (list(pltr.evaluate(query.format(keep), R=frame).to_pandas().s) for keep in ("all", "diverse"))
+    kept = {}
+    for text in every:
+        rows = frame.eval(text).to_numpy()
+        if all(2 * np.count_nonzero(rows & other) <= np.count_nonzero(rows | other) for other in kept.values()):
+            kept[text] = rows
+    assert diverse == list(kept) and len(every) > 200 and 10 < len(kept) < len(every) / 2
