@@ -11,6 +11,7 @@ import pytest
 
 from pltr.errors import Error
 from pltr.tables import buffers, delimited, inference, streams
+from pltr.tables.buffers import from_texts, with_gaps
 from pltr.tables.reading import load_report, read_table
 from pltr.tables.scanning import scanned
 from pltr.tables.turns import Turns
@@ -76,6 +77,11 @@ def test_a_large_file_is_read_as_a_small_one_is(tmp_path, monkeypatch):
             small = outcome(path, options)
             patch.setattr(delimited, "LARGE_FILE", 0)
             assert outcome(path, options) == small, seed
+
+
+def test_a_slice_of_texts_keeps_its_bytes_when_it_gets_gaps():
+    texts = from_texts(["31", "4159", "", None, "é", "26"])[2:]
+    assert with_gaps(texts, np.array([True, False, False, False])).to_pylist() == [None, None, "é", "26"]
 
 
 def hard_numbers(rng):

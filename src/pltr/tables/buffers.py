@@ -72,7 +72,8 @@ def scalar(text: str) -> pa.Scalar:
 
 
 def with_gaps(array: pa.Array, gaps: Mask) -> pa.Array:
-    return pc.if_else(from_numpy(gaps), pa.nulls(1, array.type)[0], array) if gaps.any() else array
+    """Not by `if_else`, which in older Arrow gives a slice of texts the wrong bytes."""
+    return array.take(from_numpy(np.arange(len(array)), gaps)) if gaps.any() else array
 
 
 def matches(texts: pa.Array, pattern: str) -> Mask:
