@@ -72,8 +72,10 @@ def scalar(text: str) -> pa.Scalar:
 
 
 def with_gaps(array: pa.Array, gaps: Mask) -> pa.Array:
-    """Not by `if_else`, which in older Arrow gives a slice of texts the wrong bytes."""
-    return array.take(from_numpy(np.arange(len(array)), gaps)) if gaps.any() else array
+    if not gaps.any():
+        return array
+    unsliced = pa.concat_arrays([array]) if array.offset else array  # older Arrow would give a slice the wrong bytes
+    return pc.if_else(from_numpy(gaps), pa.nulls(1, array.type)[0], unsliced)
 
 
 def matches(texts: pa.Array, pattern: str) -> Mask:
