@@ -26,6 +26,11 @@ def among(order: Ints, steps: Mask, selected: Mask) -> tuple[Ints, Mask]:
     return rows, values[1:] != values[:-1]
 
 
+def edges_of(steps: Mask) -> Ints:
+    """Where each distinct value begins in the order, and where the last ends."""
+    return np.flatnonzero(np.concatenate([[True], steps, [True]]))
+
+
 def mid_ranks(values: Floats) -> Floats:
     """Ranks from 1, with ties at their average, and NaN for NaN."""
     return ranks_of(*rising(values), len(values))
@@ -36,7 +41,7 @@ def ranks_of(order: Ints, steps: Mask, size: int) -> Floats:
     if steps.all():
         ranks[order] = np.arange(1.0, order.size + 1)
     else:
-        edges = np.flatnonzero(np.concatenate([[True], steps, [True]]))
+        edges = edges_of(steps)
         ranks[order] = np.repeat((edges[:-1] + edges[1:] + 1) / 2, np.diff(edges))
     return ranks
 

@@ -130,11 +130,9 @@ def _from_pieces(pieces: list[Piece], options: Options, notes: list[str]) -> Bas
 
 def _without_unused(codes: Ints, levels: pa.Array) -> tuple[Ints, pa.Array]:
     used = counts_of(codes, len(levels)) > 0
-    return (
-        (codes, levels)
-        if used.all()
-        else (spread(used.cumsum(dtype=np.int32) - 1, codes), levels.filter(from_numpy(used)))
-    )
+    if used.all():
+        return codes, levels
+    return spread(used.cumsum(dtype=np.int32) - 1, codes), levels.filter(from_numpy(used))
 
 
 def _numbered(keys: Array) -> tuple[Ints, Ints]:

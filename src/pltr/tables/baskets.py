@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pltr.arrays import Array, Ints
+from pltr.arrays import Array, Ints, spelled_out
 from pltr.errors import Error
 from pltr.tables.buffers import STRETCH, counts_of, encode, from_texts, spread, to_numpy
 from pltr.tables.column import BOOLEAN, NUMBER, Column, ColumnType, Kind
@@ -94,7 +94,7 @@ class Baskets(Relation):
         starts = self.offsets[:-1][rows]
         sizes = self.offsets[1:][rows] - starts
         offsets = np.append(0, np.cumsum(sizes))
-        entries = self.entries[np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])]
+        entries = self.entries[spelled_out(starts, sizes)]
         taken = Baskets(self.items, offsets, entries, {name: partial(self._taken, name, rows) for name in self.hidden})
         taken.doubt = self.doubt
         return taken

@@ -7,7 +7,18 @@ import pyarrow as pa
 
 from pltr.arrays import Floats, Ints, Mask
 from pltr.tables.arrow import category, doubted
-from pltr.tables.buffers import MANY_TEXTS, STRETCH, among, encode, from_numpy, holds_bytes, spread, to_numpy, with_gaps
+from pltr.tables.buffers import (
+    MANY_TEXTS,
+    STRETCH,
+    among,
+    counts_of,
+    encode,
+    from_numpy,
+    holds_bytes,
+    spread,
+    to_numpy,
+    with_gaps,
+)
 from pltr.tables.column import DATE, NUMBER, Column, ColumnType, Doubt, Kind
 from pltr.tables.dates import ORDER_NAMES, read_dates
 from pltr.tables.numerals import EXACT_UP_TO, NUMBER_GAPS, Numerals
@@ -61,7 +72,7 @@ class TextColumn:
 
     @cached_property
     def _counts(self) -> Ints:
-        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+        return counts_of(self.codes, len(self.levels))
 
     @cached_property
     def _has_digits(self) -> bool:

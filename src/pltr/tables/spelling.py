@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pltr.arrays import Ints
-from pltr.tables.buffers import BEYOND_ASCII, encode, from_numpy, from_texts, holds_bytes, spread, to_numpy
+from pltr.tables.buffers import BEYOND_ASCII, counts_of, encode, from_numpy, from_texts, holds_bytes, spread, to_numpy
 from pltr.tables.column import Doubt
 from pltr.tables.options import excerpt
 
@@ -58,6 +58,6 @@ def settle_case(codes: Ints, levels: pa.Array, case: str | None, where: str) -> 
         hint = 'load it using case = "merge" if they are the same, or case = "keep" if not'
         return codes, levels, Doubt(message, hint, "any use")
     alphabetical = np.argsort(to_numpy(pc.sort_indices(levels)))
-    best_first = np.lexsort((-alphabetical, -np.bincount(codes[codes >= 0], minlength=len(levels))))
+    best_first = np.lexsort((-alphabetical, -counts_of(codes, len(levels))))
     commonest = best_first[np.unique(groups[best_first], return_index=True)[1]]
     return spread(groups, codes), levels.take(from_numpy(commonest)), None

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pltr.arrays import Floats, Ints, Mask
+from pltr.arrays import Floats, Ints, Mask, inverse
 from pltr.engine.once import Once
 from pltr.engine.sums.tally import Tally
 from pltr.engine.sums.weights import Weights
@@ -107,12 +107,6 @@ def dealer_for(groups: Sequence[Ints], is_tested: Mask, settings: Settings) -> D
     turns = settings.permutations + 1
     is_tall = sum(sizes) >= max(_ROWS_TO_ROTATE, _ROWS_A_ROTATION * turns, 1)
     return (Rotator if is_tall and min(sizes) >= _GROUP_ROWS_A_ROTATION * turns else Dealer)(groups, settings)
-
-
-def inverse(order: Ints) -> Ints:
-    places = np.empty(len(order), np.intp)
-    places[order] = np.arange(len(order))
-    return places
 
 
 def _ranges(start: int, end: int, step: int) -> list[range]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pltr.arrays import Ints, Mask
+from pltr.arrays import Ints, Mask, spelled_out
 from pltr.engine.chunks import distinct
 from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.sums.cubes import cells_of
@@ -25,12 +25,6 @@ class Runs(NamedTuple):
     firsts: Ints
     sizes: Ints
     items: Ints
-
-
-def spelled_out(firsts: Ints, sizes: Ints) -> Ints:
-    """The numbers of runs that have these first ones."""
-    numbers: Ints = np.repeat(firsts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
-    return numbers
 
 
 def later_siblings(level: Level, catalogue: Catalogue) -> Runs:

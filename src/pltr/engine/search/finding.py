@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from pltr.arrays import Floats
+from pltr.arrays import Floats, inverse
 from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.candidates import Candidates
@@ -64,7 +64,7 @@ def answers_of(collector: Collector, smallest_in_shuffles: Floats | None, remark
     ranking = ranking._replace(order=ranking.order[: search.top])
     collector.check_size(len(ranking.order))
     if len(ranking.order) < sum(part.chunk.size for part in parts):  # lets go of the others
-        ranking = Ranking(ranking.only(ranking.order), np.argsort(np.argsort(ranking.order)))
+        ranking = Ranking(ranking.only(ranking.order), inverse(np.argsort(ranking.order)))
     relation = answers_relation(search, ranking)
     account = account_of(collector, relation, total, (*remarks, *remarks_on(ranking, collector)))
     return Answers(relation, account, None if search.top else partial(first_screen, ranking))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pltr.arrays import Floats, Ints, Mask
+from pltr.arrays import Floats, Ints, Mask, spelled_out
 from pltr.engine.items.catalogue import Catalogue
-from pltr.engine.search.extending import Runs, Thinner, later_siblings, spelled_out
+from pltr.engine.search.extending import Runs, Thinner, later_siblings
 from pltr.engine.search.limits import SAMPLE, check_by_sample
 from pltr.engine.sums.lattice import Level, check_lattice_size, most_sets
 from pltr.engine.sums.tally import Tally

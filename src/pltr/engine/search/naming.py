@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pltr.arrays import Ints
+from pltr.arrays import Ints, inverse
 from pltr.engine.chunks import Chunk, Filling, distinct, sizes_of, united
 from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.rows.evaluator import as_column
@@ -45,8 +45,7 @@ class _Answers(Relation):
 
 def answers_relation(search: Search, ranking: Ranking) -> Relation:
     """The ranking's order must hold each of its answers."""
-    places = np.empty_like(ranking.order)
-    places[ranking.order] = np.arange(len(places))
+    places = inverse(ranking.order)
     columns: dict[str, Callable[[], Column]]
     columns = {name: partial(_text_column, partial(_hole, name), ranking) for name in search.holes}
     figures = {name: term for branch in search.branches for name, term in branch.figures.items()}

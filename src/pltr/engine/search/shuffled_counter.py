@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pltr.arrays import Floats
+from pltr.arrays import Floats, inverse
 from pltr.engine.chunks import NO_HOLES, Chunk
-from pltr.engine.search.dealing import Dealer, inverse
+from pltr.engine.search.dealing import Dealer
 from pltr.engine.sums.item_counter import ItemCounter, in_prefix_order
 from pltr.engine.sums.names import Sums
 from pltr.engine.sums.ordered_rows import OrderedRows

@@ -50,10 +50,8 @@ class FacetCodes:
 
     def take(self, table: Relation, rows: Ints) -> "FacetCodes":
         """For the table that these rows make."""
-        taken, codes = (
-            FacetCodes(table, self.layout, self.run),
-            np.empty((len(self.levels), len(rows)), self.matrix.dtype),
-        )
+        taken = FacetCodes(table, self.layout, self.run)
+        codes = np.empty((len(self.levels), len(rows)), self.matrix.dtype)
         facets = zip(self.matrix, codes, strict=True)
         list(self.run.map(lambda facet: facet[0].take(rows, out=facet[1], mode="clip"), facets))
         taken._matrix.get(None, lambda: codes)

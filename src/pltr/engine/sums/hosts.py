@@ -27,7 +27,7 @@ class Hosts:
         n_rows, whole = len(weights.rows), float(np.prod(codes.levels + 1.0))
         most = n_rows // _ROWS_A_HOST_CELL if n_rows >= _TALL else 0
         self.is_whole = whole <= min(2 * most, _MAX_WHOLE // weights.cell_size)  # one pass then serves a whole search
-        # A row that fills whole lines of the cache costs little more in the next larger one.
+        # With many lanes, adding a row takes hardly longer in the next larger cache, so fewer and larger hosts pay.
         numbers = _HOST_IN_CACHE * min(padded(weights.shape[1]) // LANES, _MOST_CACHES)
         self.room = int(whole) if self.is_whole else min(most, numbers // weights.cell_size)  # cells in one host
 

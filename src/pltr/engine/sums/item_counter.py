@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from pltr.arrays import Floats, Ints, Mask
+from pltr.arrays import Floats, Ints, Mask, inverse
 from pltr.engine.chunks import Chunk, Filling, distinct, sizes_of
 from pltr.engine.counter import Counter, whole_rows
 from pltr.engine.once import Once
@@ -221,9 +221,7 @@ def in_prefix_order(sets: Ints) -> tuple[Ints, Ints]:
         else:
             keys[-1] = keys[-1] << bits | items + 1
     order = np.lexsort(keys[::-1]) if len(keys) > 1 else np.argsort(keys[0])
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
-    return unique[order], places[numbers]
+    return unique[order], inverse(order)[numbers]
 
 
 def _signed_sum(parts: list[tuple[Floats, int]]) -> Floats:

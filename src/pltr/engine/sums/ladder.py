@@ -9,6 +9,7 @@ import numpy as np
 from pltr.arrays import Array, Floats, Mask
 from pltr.engine.once import Once
 from pltr.engine.sums.weights import packed
+from pltr.stats.order import edges_of
 from pltr.stats.ranks import shifted
 
 _MOST_ROWS_A_BLOCK = 2048
@@ -26,7 +27,7 @@ class Places(NamedTuple):
 class Ladder:
     def __init__(self, values: Floats, steps: Mask) -> None:
         self.values = values
-        self.edges = np.flatnonzero(np.concatenate([[True], steps, [True]])).astype(np.uint32)[: len(values) + 1]
+        self.edges = edges_of(steps).astype(np.uint32)[: len(values) + 1]
         self._places: Once[float, Places] = Once()
 
     @cached_property

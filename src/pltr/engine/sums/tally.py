@@ -17,6 +17,7 @@ from pltr.kernels.sums import bit_sums, intersect, slice_sums
 from pltr.kernels.support import LANES
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
+from pltr.tables.buffers import counts_of
 from pltr.tables.relation import Relation
 
 _MAX_SLICED_STRATA = 64
@@ -127,7 +128,7 @@ class Tally:
             if len(weights.rows) == len(table):
                 return np.append(table.item_counts, 0)[numbers]
             entries = table.entries[np.repeat(weights.mask, np.diff(table.offsets))]
-            return np.bincount(entries, minlength=len(table.items) + 1)[numbers]
+            return counts_of(entries, len(table.items) + 1)[numbers]
 
         return self._item_counts.get(weights, count)
 
