@@ -3,9 +3,10 @@
 import numpy as np
 
 from pltr.arrays import Array, Floats, Ints
-from pltr.kernels.support import LANES, add_lanes, count_and_add_lanes, kernel, stopped
+from pltr.kernels.support import LANES, WIDE, add_lanes, add_wide, count_and_add_lanes, count_and_add_wide, kernel, stopped
 
-_TILE = 2048
+_TILE = 2048  # rows
+_WEIGHTS_A_TILE = 1 << 15
 _MAX_HOST_FACETS = 16  # more would have over 2^16 cells
 
 
@@ -27,11 +28,12 @@ def fill_cubes(
     A tile of rows serves all the cubes, and cubes that begin with the same facets share that part of their keys.
     """
     n_strata, lanes = cells.shape[1], cells.shape[2]
-    keys = np.zeros((cubes.shape[1] + 1, _TILE), np.uint32)
-    for begin in range(0, len(rows), _TILE):
+    size = max(1, min(_TILE, _WEIGHTS_A_TILE // max(step, 1)))
+    keys = np.zeros((cubes.shape[1] + 1, size), np.uint32)
+    for begin in range(0, len(rows), size):
         if stopped(stop):
             return
-        tile = rows[begin : begin + _TILE]
+        tile = rows[begin : begin + size]
         if n_strata > 1:
             for r in range(len(tile)):
                 keys[0, r] = strata[tile[r]]
@@ -59,9 +61,9 @@ def fill_cubes(
             else:
                 for r in range(len(tile)):
                     cell, row = at + np.int64(key[r]) * lanes, tile[r] * step
-                    count_and_add_lanes(cells, cell, weights, row)
-                    for lane in range(LANES, lanes, LANES):
-                        add_lanes(cells, cell + lane, weights, row + lane)
+                    count_and_add_wide(cells, cell, weights, row)
+                    for lane in range(WIDE, lanes, WIDE):
+                        add_wide(cells, cell + lane, weights, row + lane)
 
 
 @kernel

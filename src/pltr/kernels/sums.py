@@ -5,9 +5,12 @@ import numpy as np
 from pltr.arrays import Array, Floats, Ints
 from pltr.kernels.support import (
     LANES,
+    WIDE,
     add_lanes,
+    add_wide,
     bits_within,
     count_and_add_lanes,
+    count_and_add_wide,
     inlined,
     kernel,
     lowest_bit,
@@ -100,18 +103,20 @@ def slice_sums(
         for k in range(used):
             histogram[k] = 0.0
         source = ordered[depth, begin[depth] : end[depth]]
-        if cell == LANES:
+        if lanes == LANES:
             for row in source:
+                within = strata[row] * LANES if stratified else 0
                 for k in range(needed):
-                    count_and_add_lanes(histogram, offsets[k] + codes[facets[k], row] * LANES, weights, row * step)
+                    at = offsets[k] + codes[facets[k], row] * cell + within
+                    count_and_add_lanes(histogram, at, weights, row * step)
         else:
             for row in source:
                 within = strata[row] * lanes if stratified else 0
                 for k in range(needed):
                     at = offsets[k] + codes[facets[k], row] * cell + within
-                    count_and_add_lanes(histogram, at, weights, row * step)
-                    for lane in range(LANES, lanes, LANES):
-                        add_lanes(histogram, at + lane, weights, row * step + lane)
+                    count_and_add_wide(histogram, at, weights, row * step)
+                    for lane in range(WIDE, lanes, WIDE):
+                        add_wide(histogram, at + lane, weights, row * step + lane)
         for s in range(i, after):
             item = sets[s, depth]
             for level in range(ranges[item, 1], ranges[item, 2] + 1):

@@ -14,6 +14,7 @@ with without_collecting():
     from numba.extending import intrinsic
 
 LANES = 4
+WIDE = 8  # lanes of the vectors that add a long run of them
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -79,11 +80,11 @@ def _bits_within(_context: Any, array: Any, _at: Any, _first: Any, _span: Any) -
     return numba.uint64(array, numba.int64, numba.int64, numba.int64), generate
 
 
-def _adding_lanes(*, counts: bool) -> Any:
-    """target[at : at + 4] += source[start : start + 4] as one vector instruction, which numba does not find itself."""
+def _adding_lanes(width: int, *, counts: bool) -> Any:
+    """target[at : at + width] += source[start : start + width] as one vector, which numba does not find itself."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(ir.DoubleType(), LANES)
+        vector = ir.VectorType(ir.DoubleType(), width)
         into, out_of = (
             builder.bitcast(
                 builder.gep(context.make_array(kind)(context, builder, array).data, [at]), vector.as_pointer()
@@ -101,8 +102,11 @@ def _adding_lanes(*, counts: bool) -> Any:
     return intrinsic(typed)
 
 
-add_lanes: Callable[[Any, Any, Any, Any], None] = _adding_lanes(counts=False)
-count_and_add_lanes: Callable[[Any, Any, Any, Any], None] = _adding_lanes(counts=True)  # 1 for the first of the four
+Adding = Callable[[Any, Any, Any, Any], None]
+add_lanes: Adding = _adding_lanes(LANES, counts=False)
+add_wide: Adding = _adding_lanes(WIDE, counts=False)
+count_and_add_lanes: Adding = _adding_lanes(LANES, counts=True)  # adds 1 in place of the first
+count_and_add_wide: Adding = _adding_lanes(WIDE, counts=True)
 bits_within: Callable[[Any, Any, Any, Any], Any] = intrinsic(_bits_within)
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 popcount: Callable[[Any], int] = intrinsic(_popcount)

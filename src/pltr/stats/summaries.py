@@ -183,7 +183,9 @@ class CoMoments(NamedTuple):
 
     @property
     def r(self) -> Floats:
-        [r] = self._standardised((1, 1))
+        n, x, y, xx, xy, yy = np.moveaxis(self.sums[..., :6], -1, 0)
+        mean_x, mean_y = x / n, y / n
+        r = (xy - x * mean_y) / (np.sqrt(xx - x * mean_x) * np.sqrt(yy - y * mean_y))
         return np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r)
 
     def shape(self) -> "Shape":

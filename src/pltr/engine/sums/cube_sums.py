@@ -31,7 +31,7 @@ class CubeSums:
         self._is_kept = np.array([cube is not None for cube in self._kept])
 
         rows = max(len(weights.rows), 1)
-        fits_a_host = (cells <= hosts.room) & (len(cells) * _ROWS_A_HOSTED_CUBE <= rows)
+        fits_a_host = (cells <= hosts.room) & (len(cells) * _ROWS_A_HOSTED_CUBE <= weights.steps)
         share_of_a_pass = 0 if hosts.is_whole else np.clip(np.sqrt(cells / max(hosts.room, 1)), _LEAST_SHARE, 1)
         steps = np.where(fits_a_host, share_of_a_pass, 1) + _CELL_STEPS * cells * weights.shape[0] / rows
         is_new = (steps < np.bincount(self._cube_of, other_steps)) & (cells * weights.cell_size <= _MAX_CUBE)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pltr.arrays import Floats, Ints
-from pltr.engine.sums.weights import Weights, padded
-from pltr.kernels.support import LANES
+from pltr.engine.sums.weights import Weights
 from pltr.run import Run
 
 # In steps that add one row to one cell.
@@ -22,7 +21,7 @@ class Shares(NamedTuple):
 def shares_of(size: int, steps: Floats | float, weights: Weights, run: Run) -> Shares:
     """For so many jobs, with the steps that each takes for a row."""
     total = steps * size if isinstance(steps, float) else steps.sum()
-    work = total * len(weights.rows) * padded(weights.shape[1]) / LANES
+    work = total * weights.steps
     is_long = work > _LONG
     if work <= _WORTH_A_THREAD or not run.leads:
         return Shares(np.zeros(0, np.intp), is_long)

@@ -12,9 +12,8 @@ from pltr.engine.rows.ranks import Ranker
 from pltr.engine.sums.cube_sums import CubeSums
 from pltr.engine.sums.encodings import FacetCodes, ItemBits
 from pltr.engine.sums.sharing import shares_of
-from pltr.engine.sums.weights import Channels, Weights, padded, words_for
+from pltr.engine.sums.weights import Channels, Weights, words_for
 from pltr.kernels.sums import bit_sums, intersect, slice_sums
-from pltr.kernels.support import LANES
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
 from pltr.tables.buffers import counts_of
@@ -135,7 +134,7 @@ class Tally:
     def _by_slices(self, sets: Ints, weights: Weights) -> Floats:
         codes, sums = self._codes.matrix, weights.zeros(len(sets))
         added = weights.flat, weights.step, weights.strata
-        block = _BLOCK_ROWS * LANES // padded(weights.shape[1])  # whatever the sets, which depend on the threads
+        block = max(1, _BLOCK_ROWS // weights.vectors)  # whatever the sets, which depend on the threads
         for start in range(0, len(weights.rows), block):
             rows = weights.rows[start : start + block]
             slice_sums(codes, self.levels, self.layout.ranges, sets, rows, *added, sums, self.run.stop)

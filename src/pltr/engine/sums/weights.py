@@ -11,7 +11,7 @@ from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.rows.passes import fill_rows
 from pltr.engine.rows.ranks import Ranker
 from pltr.engine.sums.cubes import KeptCubes
-from pltr.kernels.support import LANES
+from pltr.kernels.support import LANES, WIDE
 from pltr.plan.terms import And, Strata, Term, Terms
 from pltr.run import Run
 
@@ -41,10 +41,10 @@ class Weights:
     def __init__(self, mask: Mask, strata: Ints, shape: tuple[int, int]) -> None:
         self.mask, self.strata, self.shape = mask, strata, shape
         self.step = shape[1] - 1
-        # Kernels read a row's lanes four at a time, from one place before them, where they put the 1 that counts it.
-        self.flat = np.empty(len(mask) * self.step + LANES)
-        self.flat[0] = self.flat[1 - LANES :] = 0
-        self.lanes = self.flat[1 : 1 - LANES].reshape(len(mask), self.step)
+        # Kernels read a row's lanes a vector at a time, from one place before them, where they put the 1 that counts it.
+        self.flat = np.empty(len(mask) * self.step + WIDE)
+        self.flat[0] = self.flat[1 - WIDE :] = 0
+        self.lanes = self.flat[1 : 1 - WIDE].reshape(len(mask), self.step)
         self.cubes = KeptCubes()
         self.whole: Floats | None = None  # the cube of all the facets, if it is small
         self.total: Floats | None = None  # over all the rows, once some pass has found it
@@ -95,12 +95,22 @@ class Weights:
         return self.shape[0] * padded(self.shape[1])
 
     @property
+    def vectors(self) -> int:
+        """The steps that adding a row takes."""
+        return padded(self.shape[1]) // LANES
+
+    @property
+    def steps(self) -> int:
+        """Of one pass over the rows."""
+        return len(self.rows) * self.vectors
+
+    @property
     def only_counts(self) -> bool:
         return self.shape == (1, 1)
 
 
 def padded(lanes: int) -> int:
-    return -(-lanes // LANES) * LANES
+    return LANES if lanes <= LANES else -(-lanes // WIDE) * WIDE
 
 
 def words_for(bits: int) -> int:
