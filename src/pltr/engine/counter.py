@@ -8,7 +8,7 @@ from pltr.arrays import Floats
 from pltr.engine.chunks import Chunk
 from pltr.engine.pairs.pair_counter import PairCounter
 from pltr.engine.rows.summarising import Summariser
-from pltr.plan.terms import Pairs, Rows, Summary, fixed_part
+from pltr.plan.terms import Pairs, Rows, Summary, Test, fixed_part
 from pltr.stats.summaries import Moments
 
 
@@ -31,6 +31,10 @@ class Counter:
 
     def rank_score_range(self, a: Rows, b: Rows, chunk: Chunk) -> tuple[Floats, Floats] | None:
         """Bounds on Mann and Whitney's z, if they are quicker to find than it is."""
+        return None
+
+    def spread_score_bound(self, test: Test, chunk: Chunk) -> Floats | None:
+        """A z whose upper tail is at most the guarded p, if it is quicker to find than that is."""
         return None
 
     def distances(self, rows: Rows, chunk: Chunk) -> tuple[Floats, Moments] | None:

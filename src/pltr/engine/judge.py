@@ -32,7 +32,7 @@ from pltr.plan.terms import (
 )
 from pltr.stats.comparison import Comparison
 from pltr.stats.independence import Independence
-from pltr.stats.predicates import RANK
+from pltr.stats.predicates import RANK, SPREAD
 from pltr.stats.tails import Score
 
 UNDEFINED = np.full(1, np.nan)
@@ -159,9 +159,16 @@ class Judge(Evaluator):
                 if scores := self.counter.rank_score_range(left, right, self.chunk):
                     weakest, strongest = scores[::sign]
                     return Score(strongest if least else weakest).log_tail(sign, exact_below)
-            case And() | Or():
-                return self._connected(claim, lambda part: self.log_p_bound(part, exact_below, least=least))
         return self.log_p(claim, exact_below)
+
+    def least_guarded_log_p(self, claim: Term, exact_below: float) -> Floats:
+        match claim:
+            case Test(sides) if sides.predicate is SPREAD:
+                if (score := self.counter.spread_score_bound(claim, self.chunk)) is not None:
+                    return Score(score).log_tail(1, exact_below)
+            case And() | Or():
+                return self._connected(claim, lambda part: self.least_guarded_log_p(part, exact_below))
+        return self.log_p_bound(claim, exact_below, least=True)
 
     def guarded_log_p(self, claim: Term) -> Floats:
         match claim:

@@ -5,13 +5,12 @@ import math
 import numpy as np
 from numpy import uint64 as Word
 
-from pltr.arrays import Array, Floats, Ints, Mask
+from pltr.arrays import Array, Floats, Ints
 from pltr.kernels.support import inlined, kernel, lowest_bit, popcount
 
 # The bits of items; for each candidate and part, its items; each part's mask; and its factor in each side.
 Parts = tuple[Array, Ints, Array, Ints]
 
-_ROUNDING = 1e-6  # of a z
 _DENSE = 40  # bits of a word; with more, it is quicker to take the whole word less the others
 
 
@@ -128,51 +127,6 @@ def rank_sums(parts: Parts, ends: Array, lower: Array, upper: Array, entangled: 
         size = float(m + n)
         found[i, 0], found[i, 1], found[i, 2], found[i, 3] = m, n, first, second
         found[i, 4] = (size * size * size - size - tied) / 12
-    return found
-
-
-@inlined
-def _count_in_blocks(rows: Array, first: Array, second: Array, borders: Array, counts: Floats) -> None:
-    in_words = done = 0
-    for k in range(len(counts)):
-        last, rest = Word(borders[k + 1]) >> Word(6), Word(borders[k + 1]) & Word(63)
-        for w in range(Word(borders[k]) >> Word(6), last):
-            in_words += popcount(rows[w] & first[w] & second[w])
-        below = in_words + (popcount((rows[last] & first[last] & second[last]) << (Word(64) - rest)) if rest else 0)
-        counts[k], done = below - done, below
-
-
-@kernel
-def rank_score_ranges(parts: Parts, borders: Array, is_one_value: Mask) -> Floats:
-    """The least and the greatest that Mann and Whitney's z can be, given how many rows each side has in each block."""
-    _, sets, masks, factors = parts
-    found, spare = np.empty((len(sets), 2)), np.empty(masks.shape[1], np.uint64)
-    counts, sides = np.empty((len(masks), len(is_one_value))), np.empty((2, len(is_one_value)))
-    for i in range(len(found)):
-        sides[:] = 0
-        for part in range(len(masks)):
-            is_new = i == 0  # the rows that are known seldom differ from those of the candidate before
-            for d in range(sets.shape[2]):
-                is_new |= sets[i, part, d] != sets[i - 1, part, d]
-            if is_new:
-                rows, first, second = _operands(parts, i, part, spare)
-                _count_in_blocks(rows, first, second, borders, counts[part])
-            for side in range(2):
-                for k in range(len(is_one_value) if factors[side, part] else 0):
-                    sides[side, k] += factors[side, part] * counts[part, k]
-        m = n = wins = doubt = most_tied = least_tied = 0.0
-        for k in range(len(is_one_value)):
-            a, b = sides[0, k], sides[1, k]
-            wins += a * (n + b / 2)
-            most_tied += (a + b) ** 3
-            least_tied += (a + b) ** 3 if is_one_value[k] else a + b
-            doubt += 0.0 if is_one_value[k] else a * b / 2
-            m, n = m + a, n + b
-        weight = m * n / (12 * (m + n) * (m + n - 1))
-        narrow, wide = np.sqrt(weight * ((m + n) ** 3 - most_tied)), np.sqrt(weight * ((m + n) ** 3 - least_tied))
-        low, high = wins - m * n / 2 - doubt, wins - m * n / 2 + doubt
-        found[i, 0] = low / (narrow if low < 0 else wide) - _ROUNDING
-        found[i, 1] = high / (narrow if high > 0 else wide) + _ROUNDING
     return found
 
 

@@ -40,3 +40,24 @@ def deal(values: Floats, orders: Array, lanes: Floats) -> None:
             for lane in range(width):
                 for row in range(first, min(first + _TILE, len(lanes))):
                     lanes[Word(row), Word(k * width + lane)] = values[orders[k, Word(row)], Word(lane)]
+
+
+@kernel
+def take_codes(codes: Array, rows: Ints, taken: Array) -> None:
+    """Of as many facets as fit in a word, so that one leap in memory fetches a row's codes in all of them."""
+    packed, words, width = np.empty(codes.shape[1], Word), np.empty(4 * _TILE, Word), Word(8 * codes.itemsize)
+    for first in range(0, len(packed), len(words)):
+        tile = packed[first : first + len(words)]
+        tile[:] = 0
+        for facet in range(len(codes)):
+            column, shift = codes[facet, first:], Word(facet) * width
+            for r in range(len(tile)):
+                tile[r] |= Word(column[r]) << shift
+    for first in range(0, len(rows), len(words)):
+        some = rows[first : first + len(words)]
+        for r in range(len(some)):
+            words[r] = packed[Word(some[r])]
+        for facet in range(len(codes)):
+            column, shift = taken[facet, first:], Word(facet) * width
+            for r in range(len(some)):
+                column[r] = words[r] >> shift

@@ -18,11 +18,16 @@ WIDE = 8  # lanes of the vectors that add a long run of them
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def kernel(function: F) -> F:
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+def kernel(function: F, **options: Any) -> F:
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled.enable_caching()
     return cast(F, compiled)
+
+
+def summing(function: F) -> F:
+    """A kernel whose sums may be added in any order, and so in vectors."""
+    return kernel(function, fastmath={"reassoc"})
 
 
 def inlined(function: F) -> F:
@@ -80,17 +85,37 @@ def _bits_within(_context: Any, array: Any, _at: Any, _first: Any, _span: Any) -
     return numba.uint64(array, numba.int64, numba.int64, numba.int64), generate
 
 
+def _vectors(context: Any, builder: Any, signature: Any, args: Any, vector: Any) -> Any:
+    """For arguments that are each an array and then a flat place in it: the addresses."""
+    for kind, array, at in zip(signature.args[::2], args[::2], args[1::2], strict=False):
+        data = context.make_array(kind)(context, builder, array).data
+        yield builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
+
+
+def _count_up(_context: Any, bits: Any, _at: Any, other: Any, _from: Any, counts: Any, _to: Any, _before: Any) -> Any:
+    """The running count of the bits that two runs of eight words share, from so many on. Gives the last."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector, places = ir.VectorType(ir.IntType(64), WIDE), ir.VectorType(ir.IntType(32), WIDE)
+        *rows, target = _vectors(context, builder, signature, args, vector)
+        shared = builder.and_(*(builder.load(row, align=8) for row in rows))
+        count = builder.module.declare_intrinsic(f"llvm.ctpop.v{WIDE}i64", (), ir.FunctionType(vector, [vector]))
+        sums = builder.call(count, [shared])
+        for gap in 1, 2, 4:
+            sums = builder.add(sums, builder.shuffle_vector(vector(None), sums, places([*range(WIDE - gap, 2 * WIDE - gap)])))
+        before = builder.insert_element(vector(None), args[6], ir.IntType(32)(0))
+        builder.store(builder.add(sums, builder.shuffle_vector(before, before, places(None))), target, align=8)
+        return builder.add(args[6], builder.extract_element(sums, ir.IntType(32)(WIDE - 1)))
+
+    return numba.int64(bits, numba.int64, other, numba.int64, counts, numba.int64, numba.int64), generate
+
+
 def _adding_lanes(width: int, *, counts: bool) -> Any:
     """target[at : at + width] += source[start : start + width] as one vector, which numba does not find itself."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(ir.DoubleType(), width)
-        into, out_of = (
-            builder.bitcast(
-                builder.gep(context.make_array(kind)(context, builder, array).data, [at]), vector.as_pointer()
-            )
-            for kind, array, at in zip(signature.args[::2], args[::2], args[1::2], strict=True)
-        )
+        into, out_of = _vectors(context, builder, signature, args, vector)
         added = builder.load(out_of, align=8)
         if counts:
             added = builder.insert_element(added, ir.DoubleType()(1), ir.IntType(32)(0))
@@ -108,6 +133,7 @@ add_wide: Adding = _adding_lanes(WIDE, counts=False)
 count_and_add_lanes: Adding = _adding_lanes(LANES, counts=True)  # adds 1 in place of the first
 count_and_add_wide: Adding = _adding_lanes(WIDE, counts=True)
 bits_within: Callable[[Any, Any, Any, Any], Any] = intrinsic(_bits_within)
+count_up: Callable[..., int] = intrinsic(_count_up)
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 popcount: Callable[[Any], int] = intrinsic(_popcount)
 lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)

@@ -13,8 +13,10 @@ from pltr.plan.terms import (
     Not,
     Or,
     Rows,
+    Summary,
     Term,
     Test,
+    and_parts,
     conjoin,
     disjoin,
 )
@@ -51,6 +53,13 @@ def tests_of(claim: Term) -> list[Test]:
 
 def sides_of(test: Test) -> list[Rows]:
     return [side for side in (test.sides.left, test.sides.right) if isinstance(side, Rows)]
+
+
+def events_of(test: Dependence) -> list[Term]:
+    """Each without what the selection of the rows says already."""
+    parts = [and_parts(each.rows.condition) for each in test.counts if isinstance(each, Summary)]
+    singles = (parts[1 << event] for event in range(len(parts).bit_length() - 1))
+    return [conjoin(*(part for part in own if part not in parts[0])) for own in singles]
 
 
 def negate(claim: Term) -> Term:

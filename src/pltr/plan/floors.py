@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from pltr.errors import Error
-from pltr.plan.claims import leaves, sides_of, tests_of
+from pltr.plan.claims import events_of, leaves, sides_of, tests_of
 from pltr.plan.operators import MIRRORED
 from pltr.plan.terms import (
     AdjustedP,
@@ -135,8 +135,7 @@ class Outcome(NamedTuple):
         tested: list[Term] = [value for test in tests_of(claim) for side in sides_of(test) for value in side.values]
         for leaf in leaves(claim):
             if isinstance(leaf, Dependence):
-                fewest, most = (set(and_parts(_rows(leaf.counts[i]).condition)) for i in (0, -1))
-                tested += most - fewest
+                tested += events_of(leaf)
         read = [node for term in tested for node in term.walk()]
         columns = frozenset(node.name for node in read if isinstance(node, Field))
         return cls(columns, frozenset(node.name for node in read if isinstance(node, Event)))
@@ -156,11 +155,6 @@ class Outcome(NamedTuple):
             case Figure() | Test() | Dependence() | Pairs():
                 return False
         return all(map(self.is_unseen_by, term.children))
-
-
-def _rows(term: Term) -> Rows:
-    assert isinstance(term, Summary)
-    return term.rows
 
 
 def _looked_at(term: Term) -> Iterator[tuple[type, str]]:

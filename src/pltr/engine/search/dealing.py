@@ -1,7 +1,7 @@
 """How the outcome is dealt at random among rows that may change places."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from pltr.kernels.shuffling import deal, shuffle
 from pltr.settings import Settings
 
 _MAX_WEIGHTS = 1 << 24  # numbers, for each thread
+_MOST_DEALT_LANES = 79  # with more, a pass waits for memory
 _ROWS_TO_ROTATE = 10_000
 _ROWS_A_ROTATION = 16  # in all the tested groups; with fewer, rotations would vary more than fresh shuffles do
 _GROUP_ROWS_A_ROTATION = 2
@@ -34,11 +35,16 @@ class Dealer:
 
     def batches(self, most: int, lanes: int) -> list[range]:
         """The shuffles' numbers, as many at a time as can be summed together."""
-        return _ranges(0, self.total, max(1, min(most, _MAX_WEIGHTS // (lanes * len(self._rows) + 1))))
+        room = min(_MOST_DEALT_LANES, _MAX_WEIGHTS // (len(self._rows) + 1))
+        return _ranges(0, self.total, max(1, min(most, room // lanes)))
 
     def order(self, number: int, salt: int = 0) -> Ints:
         """The row whose values come to stand in the place of each."""
         return self._by_row(self._drawn(number, salt))
+
+    def landings(self, rows: Ints) -> Callable[[int], Ints]:
+        """For each shuffle, the rows in whose places the values of these come to stand."""
+        return lambda number: inverse(self.order(number)).take(rows)
 
     def weights(self, key: Hashable, tally: Tally, dealt: Dealt, numbers: range) -> tuple[Tally, Weights]:
         """With the lanes of one shuffle after those of the other, and the tally that they are for."""
@@ -80,6 +86,15 @@ class Rotator(Dealer):
         for ring in self._rings:
             order[ring] = np.roll(ring, self._still - self._turn(number))
         return order
+
+    def landings(self, rows: Ints) -> Callable[[int], Ints]:
+        line = self._unrolled(self.total - self._still)
+        places = inverse(np.concatenate(self._rings)).take(rows)
+        places += self.total * (self._bounds.searchsorted(places, "right") - 1)
+        return partial(self._landings, line, places)
+
+    def _landings(self, line: Ints, places: Ints, number: int) -> Ints:
+        return line[self.total - self._turn(number) :].take(places)
 
     def weights(self, key: Hashable, tally: Tally, dealt: Dealt, numbers: range) -> tuple[Tally, Weights]:
         line = self._lines.get(key, lambda: self._line(*dealt()))

@@ -1,50 +1,55 @@
 """Counts under many shuffles of the outcome at once, each as further columns to sum."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pltr.arrays import Floats, inverse
+from pltr.arrays import Floats, Ints, inverse
 from pltr.engine.chunks import NO_HOLES, Chunk
+from pltr.engine.once import Once
+from pltr.engine.search.centring import Centring
 from pltr.engine.search.dealing import Dealer
-from pltr.engine.sums.item_counter import ItemCounter, in_prefix_order
+from pltr.engine.search.outcomes import moved_terms, outcome_of
+from pltr.engine.sums.item_counter import ItemCounter, in_prefix_order, signed_sum
 from pltr.engine.sums.names import Sums
-from pltr.engine.sums.ordered_rows import OrderedRows
-from pltr.engine.sums.planner import SumPlanner
+from pltr.engine.sums.ordered_rows import OrderedRows, Scan, Split
 from pltr.engine.sums.tally import Tally
 from pltr.engine.sums.weights import Channels, Weights
 from pltr.plan.branches import Branch
-from pltr.plan.claims import sides_of, tests_of
-from pltr.plan.terms import Rows, Summary, Term, Test, and_parts
-from pltr.stats.predicates import RANK
+from pltr.plan.claims import sides_of
+from pltr.plan.terms import Rows, Summary, Term, Test
+from pltr.stats.spread_bounds import Centred, greatest_score
 
 
-def is_scanned(test: Test, planner: SumPlanner) -> bool:
-    """Whether it needs the rows in the order of the shuffled values, and so one shuffle at a time."""
-    predicate = test.sides.predicate
-    return predicate.needs == "histogram" and not (predicate is RANK and planner.pooled_ranks(*sides_of(test)))
+class Deal:
+    """What all the shuffles of a branch share."""
+
+    def __init__(self, counter: ItemCounter, branch: Branch, dealer: Dealer, sorted_at_once: int) -> None:
+        self.counter, self.dealer, self.moved = counter, dealer, moved_terms(branch)
+        self.sorted_at_once = sorted_at_once  # shuffles for which a thread may hold the table in the values' order
+        self.landings: Once[OrderedRows, Callable[[int], Ints]] = Once()
+        self.centrings: Once[Rows, Centring] = Once()
 
 
 class ShuffledCounter(ItemCounter):
     """Counts for a chunk that holds each candidate once for each of some shuffles."""
 
-    def __init__(self, counter: ItemCounter, branch: Branch, dealer: Dealer, numbers: range) -> None:
-        super().__init__(counter.planner)
-        self.plain, self.dealer, self.numbers = counter, dealer, numbers
-        self.pair_counter = counter.pair_counter  # no shuffle changes its counts
-        values = (value for test in tests_of(branch.claim) for value in test.sides.left.values)
-        self.tested = {part for value in values for part in and_parts(value)}
+    def __init__(self, deal: Deal, numbers: range) -> None:
+        super().__init__(deal.counter.planner)
+        self.deal, self.plain, self.numbers = deal, deal.counter, numbers
+        self.pair_counter = self.plain.pair_counter  # no shuffle changes its counts
         self.candidates = NO_HOLES
         self._weights: dict[Channels, tuple[Tally, Weights]] = {}
         self._shuffled: dict[Sums, Floats] = {}
+        self._sorted: dict[OrderedRows, dict[int, Tally]] = {}
 
     def each_shuffle_of(self, chunk: Chunk) -> Chunk:
         self.candidates = chunk
         self._shuffled = {}
         size = chunk.size * len(self.numbers)
-        return Chunk(chunk.fillings if len(self.numbers) == 1 else {}, size, np.arange(size))
+        return Chunk({}, size, np.arange(size))
 
     def count(self, terms: Sequence[Summary], chunk: Chunk) -> list[Any]:
         return [self._counted(term, chunk) for term in terms]
@@ -58,13 +63,51 @@ class ShuffledCounter(ItemCounter):
     def _ranks_by_gaps(self, a: Rows, b: Rows, chunk: Chunk) -> None:
         return None  # a shuffle changes the ranks among the rows that a candidate knows
 
-    def ordered(self, rows: Rows) -> OrderedRows:
-        [number] = self.numbers
-        plain = self.plain.ordered(rows)
-        return self._orders.get((rows.table, rows.values[0]), lambda: plain.moved(inverse(self.dealer.order(number))))
+    def spread_score_bound(self, test: Test, chunk: Chunk) -> Floats:
+        outcome = outcome_of(test)
+        assert outcome
+        lanes, whole = self.deal.centrings.get(outcome, partial(Centring.of, outcome, self.summariser))
 
-    def _is_tested(self, term: Term) -> bool:
-        return not self.tested.isdisjoint(term.walk())
+        def centred(side: Rows) -> Centred:
+            parts = self.planner.parts(side, Channels(frozenset(), lanes))
+            return Centred(*signed_sum([(self.sums(name, chunk), n) for name, n in parts])[:, 0].T)
+
+        wider, narrower = map(centred, sides_of(test)[:: test.sign])
+        return greatest_score(wider, narrower, whole)
+
+    def ordered(self, rows: Rows) -> OrderedRows:
+        plain = self.plain.ordered(rows)
+        return plain.through(partial(self._scanned, plain))
+
+    def _scanned(self, plain: OrderedRows, scan: Scan, sides: tuple[Rows, ...], chunk: Chunk) -> Floats:
+        assert chunk.shuffle is not None
+        n = len(self.numbers)
+        if chunk.size == self.candidates.size * n:
+            split = Split.of(self.planner, sides, self.candidates)
+            each = [split.scanned(scan, self._sorted_under(plain, number)) for number in self.numbers]
+            return np.stack(each, axis=1).reshape(chunk.size, -1)
+        split, places = Split.of(self.planner, sides, self._candidates_at(chunk.shuffle // n)), chunk.shuffle % n
+        own = {place: np.flatnonzero(places == place) for place in np.unique(places).tolist()}
+        each = [
+            split._replace(sets=split.sets[rows]).scanned(scan, self._sorted_under(plain, self.numbers[place]))
+            for place, rows in own.items()
+        ]
+        return np.concatenate(each)[inverse(np.concatenate(list(own.values())))]
+
+    def _sorted_under(self, plain: OrderedRows, number: int) -> Tally:
+        held = self._sorted.setdefault(plain, {})
+        if number not in held:
+            if len(held) >= self.deal.sorted_at_once:
+                del held[next(iter(held))]
+            landings = self.deal.landings.get(plain, partial(self.deal.dealer.landings, plain.order))
+            held[number] = plain.unsorted.take(landings(number))
+        return held[number]
+
+    def _candidates_at(self, rows: Ints) -> Chunk:
+        return Chunk(self.candidates.fillings, self.candidates.size).take(rows)
+
+    def _is_moved(self, term: Term) -> bool:
+        return not self.deal.moved.isdisjoint(term.walk())
 
     def sums(self, name: Sums, chunk: Chunk) -> Floats:
         assert chunk.shuffle is not None
@@ -74,15 +117,14 @@ class ShuffledCounter(ItemCounter):
         if (sums := self._shuffled.get(name)) is not None:
             return sums if len(sums) == chunk.size else sums[chunk.shuffle]
         wanted, places = np.unique(chunk.shuffle // n, return_inverse=True)  # a guard asks for the few that are left
-        few = Chunk(self.candidates.fillings, self.candidates.size).take(wanted)
-        return np.asarray(self._under_each_shuffle(name, few)[places * n + chunk.shuffle % n])
+        return np.asarray(self._under_each_shuffle(name, self._candidates_at(wanted))[places * n + chunk.shuffle % n])
 
     def _under_each_shuffle(self, name: Sums, candidates: Chunk) -> Floats:
         """By candidate and shuffle, then by stratum and lane."""
         channels = name.channels
         each = np.empty((channels.shape[1], candidates.size, len(self.numbers), channels.shape[0]))  # lane by lane
         n_plain = channels.shape[1]  # the lanes that no shuffle changes
-        if self.tested & channels.mask or any(map(self._is_tested, channels.lanes)):
+        if self.deal.moved & channels.mask or any(map(self._is_moved, channels.lanes)):
             sets, positions = in_prefix_order(self.planner.sets(name, candidates))
             tally, weights = self._weights_of(name)
             changed = tally.weighted_sums(sets, weights)[:, :, 1:]
@@ -98,11 +140,11 @@ class ShuffledCounter(ItemCounter):
         if (channels := name.channels) not in self._weights:
             tally = self.planner.tally(name.table)
             dealt = partial(self._dealt, tally, channels)
-            self._weights[channels] = self.dealer.weights(channels, tally, dealt, self.numbers)
+            self._weights[channels] = self.deal.dealer.weights(channels, tally, dealt, self.numbers)
         return self._weights[channels]
 
     def _dealt(self, tally: Tally, channels: Channels) -> tuple[Weights, Floats]:
-        plain = tally.weights(channels._replace(mask=channels.mask - self.tested))
+        plain = tally.weights(channels._replace(mask=channels.mask - self.deal.moved))
         if plain.step:
             return plain, plain.lanes
-        return plain, tally.weights(Channels(channels.mask & self.tested)).mask[:, None].astype(np.float64)
+        return plain, tally.weights(Channels(channels.mask & self.deal.moved)).mask[:, None].astype(np.float64)

@@ -1,35 +1,38 @@
 """Westfall and Young's shuffles: the smallest guarded p of the whole family when the outcome is dealt at random."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pltr.arrays import Floats, Ints, Mask
+from pltr.arrays import Floats, Ints
 from pltr.engine.chunks import CHUNK_SIZE, Chunk
 from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.judge import Judge, summaries_in
-from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.dealing import Dealer, dealer_for
-from pltr.engine.search.shuffled_counter import ShuffledCounter, is_scanned
+from pltr.engine.search.outcomes import exchangeable, moved_terms, outcome_of, outcomes_of, tested_table
+from pltr.engine.search.shuffled_counter import Deal, ShuffledCounter
 from pltr.errors import Error
 from pltr.plan.binder import Binder
 from pltr.plan.branches import Branch, Search
 from pltr.plan.claims import leaves, sides_of, tests_of
 from pltr.plan.floors import Outcome
 from pltr.plan.search import plan_search
-from pltr.plan.terms import And, Dependence, Rows, Term, Test, and_parts, fixed_part
+from pltr.plan.terms import Dependence, Rows, Term, Test, and_parts
 from pltr.plan.values import View
-from pltr.stats.summaries import CoMoments
+from pltr.stats.predicates import RANK, SPREAD
+from pltr.stats.spread_bounds import Centred
 from pltr.syntax import tree
 from pltr.tables.baskets import Baskets
 from pltr.tables.relation import Relation
 
 _SHUFFLES_AT_ONCE = 31  # with the count, their lanes fill whole vectors
+_SORTED_CODES = 1 << 25  # for each thread
+_WORTH_TWO_ROUNDS = 300  # candidates that may hold a shuffle's smallest p
 _ROUNDING = 1e-9
 _LEAST_P = 1e-300
 _USE_HOLM = 'use correction = "holm"'
@@ -52,48 +55,63 @@ class Shuffles:
 
     def add(self, source: Candidates) -> None:
         """Many shuffles are just more columns to sum, if the tests are of summaries that add up."""
-        tests = tests_of(source.branch.claim)
+        branch = source.branch
         self._reruns |= (
-            bool(Outcome.of(source.branch.claim).holes or source.attribute_sets.holes)
-            or not all(_can_be_dealt(leaf, source) for leaf in leaves(source.branch.claim))
+            bool(source.attribute_sets.holes)
+            or not all(_can_be_dealt(leaf, source) for leaf in leaves(branch.claim))
             or not all(map(source.planner.channels, source.summaries))
         )
         if self._reruns:
             return
-        if any(side.table is not tests[0].sides.left.table for test in tests for side in sides_of(test)):
+        if len({outcome.table for outcome in outcomes_of(branch)}) > 1:
             raise Error("permutations need all the tests to be on one table", _USE_HOLM)
         family = list(_family(source))
-        dealer, batches = self._dealer_and_batches(source, tests)
+        if not family:
+            return
+        deal, batches = self._deal_and_batches(source)
         size = max(1, min(source.chunk_size, 2 * CHUNK_SIZE) // max(map(len, batches)))
         pieces = [piece for chunk in family for piece in chunk.pieces(size)]
 
         def judge(numbers: range) -> None:
-            shuffled = ShuffledCounter(source.counter, source.branch, dealer, numbers)
+            shuffled = ShuffledCounter(deal, numbers)
             for piece in pieces:
                 self.run.check()
-                self._lower(source.branch, Judge(shuffled, shuffled.each_shuffle_of(piece)), np.array(numbers))
+                self._lower(branch, Judge(shuffled, shuffled.each_shuffle_of(piece)), numbers, deal.sorted_at_once)
 
         for numbers, _ in zip(batches, self.run.map(judge, batches), strict=True):
             self.run.progress("permutations", numbers.start, len(self._smallest))
 
-    def _dealer_and_batches(self, source: Candidates, tests: Sequence[Test]) -> tuple[Dealer, list[range]]:
-        pools = (source.planner.pooled_rows(*sides_of(test)) for test in tests)
+    def _deal_and_batches(self, source: Candidates) -> tuple[Deal, list[range]]:
+        branch, planner = source.branch, source.planner
+        tests, table = tests_of(branch.claim), tested_table(branch)
+        pools = (planner.pooled_rows(*sides_of(test)) for test in tests)
         shared = [part for pool in pools if pool for part in pool.fixed]  # however the sides spell them
-        dealer = dealer_for(*_exchangeable(source.branch, shared), self.run.settings)
-        most = 1 if any(is_scanned(test, source.planner) for test in tests) else _SHUFFLES_AT_ONCE
-        is_correlation = any(summary.kind == "co_moments" for summary in source.summaries)
-        lanes = len(CoMoments.exponents(4)) if is_correlation else 2  # with the guard's
-        return dealer, dealer.batches(most, lanes)
+        dealer = dealer_for(*exchangeable(branch, shared), self.run.settings)
+        are_ranks_sorted = any(t.sides.predicate is RANK and not planner.pooled_ranks(*sides_of(t)) for t in tests)
+        is_spread = any(test.sides.predicate is SPREAD for test in tests)
+        codes = len(table) * (len(planner.tally(table).levels) + 8) if are_ranks_sorted or is_spread else 0
+        deal = Deal(source.counter, branch, dealer, max(1, min(_SORTED_CODES // (codes + 1), _SHUFFLES_AT_ONCE)))
+        summed = (channels.lanes for summary in source.summaries if (channels := planner.channels(summary)))
+        lanes = len(Centred._fields) - 1 if is_spread else max([1, *map(len, summed)])
+        return deal, dealer.batches(deal.sorted_at_once if are_ranks_sorted else _SHUFFLES_AT_ONCE, lanes)
 
-    def _lower(self, branch: Branch, judge: Judge, numbers: Ints) -> None:
+    def _lower(self, branch: Branch, judge: Judge, numbers: range, at_once: int = 1) -> None:
         """Only the smallest few shuffles can decide on an answer, so larger p need not be found."""
         deciding = min(int(judge.alpha * (1 + len(self._smallest)) + _ROUNDING), len(self._smallest) - 1)
         limit = min(np.partition(self._smallest, deciding)[deciding], np.log(judge.alpha))
-        exact_below = max(float(np.exp(limit)), _LEAST_P)
-        judge = judge.where(judge.log_p_bound(branch.claim, exact_below, least=True) <= limit + _ROUNDING)
-        if judge.chunk.size:
-            places = np.zeros(judge.chunk.size, int) if judge.chunk.shuffle is None else judge.chunk.shuffle
-            np.fmin.at(self._smallest, numbers[places % len(numbers)], judge.guarded_log_p(branch.claim))
+        bounds = judge.full(judge.least_guarded_log_p(branch.claim, max(float(np.exp(limit)), _LEAST_P)))
+        is_hopeful = bounds <= limit + _ROUNDING
+        judge, bounds = judge.where(is_hopeful), bounds[is_hopeful]
+        places = np.zeros(len(bounds), int) if judge.chunk.shuffle is None else judge.chunk.shuffle % len(numbers)
+        smallest = self._smallest[numbers.start : numbers.stop]
+        best = np.zeros(len(numbers))
+        np.minimum.at(best, places, bounds)
+        for group in np.unique(places // at_once):
+            is_open = places // at_once == group
+            rounds = [bounds == best[places], bounds > best[places]] if is_open.sum() > _WORTH_TWO_ROUNDS else [True]
+            for is_due in rounds:  # what the best few come to rules out most of the others
+                if (chosen := is_open & is_due & (bounds <= smallest[places] + _ROUNDING)).any():
+                    np.fmin.at(smallest, places[chosen], judge.where(chosen).guarded_log_p(branch.claim))
 
     def smallest(self) -> Floats:
         if self._reruns and not self.run.dry:
@@ -101,7 +119,7 @@ class Shuffles:
             total = len(self._smallest)
             alike = {tuple(branch.columns.items()): branch for branch in self.branches}  # but for their arity
             for done, branch in enumerate(alike.values()):
-                dealer = Dealer(_exchangeable(branch)[0], self.run.settings)
+                dealer = Dealer(exchangeable(branch)[0], self.run.settings)
                 for number in range(total):
                     self.run.progress("permutations", done * total + number, len(alike) * total)
                     self._rerun(number, branch, dealer)
@@ -109,14 +127,14 @@ class Shuffles:
 
     def _rerun(self, number: int, original: Branch, dealer: Dealer) -> None:
         """With the tested columns shuffled together or, if holes are tested, every column on its own."""
-        outcome, tested_table = Outcome.of(original.claim), _tested_table(original)
+        outcome, own_table = Outcome.of(original.claim), tested_table(original)
         tested = None if outcome.holes else outcome.columns
         tables: dict[Relation, Relation] = {}
 
         def shuffled(table: Relation, name: str, salt: int) -> Any:
             if tested is not None and name not in tested:
                 return table.column(name)
-            within = dealer if table is tested_table else Dealer([np.arange(len(table))], self.run.settings)
+            within = dealer if table is own_table else Dealer([np.arange(len(table))], self.run.settings)
             return table.column(name).take(within.order(number, salt if tested is None else 0))
 
         def redirect(name: str, view: View | None) -> View:
@@ -132,14 +150,21 @@ class Shuffles:
         for branch in search.branches:
             source = Candidates(branch, Catalogue(branch), summariser)
             for chunk in _family(source):
-                self._lower(branch, Judge(source.counter, chunk), np.array([number]))
+                self._lower(branch, Judge(source.counter, chunk), range(number, number + 1))
 
 
 def _can_be_dealt(leaf: Term, source: Candidates) -> bool:
     """Whether shuffling it takes no search of its own."""
-    if isinstance(leaf, Test):
-        return leaf.sides.predicate.needs != "histogram" or source.planner.are_countable(*sides_of(leaf))
-    return not isinstance(leaf, Dependence) and all(summary.kind != "histogram" for summary in summaries_in(leaf))
+    if not isinstance(leaf, Test | Dependence):
+        return all(summary.kind != "histogram" for summary in summaries_in(leaf))
+    outcome = outcome_of(leaf)
+    if outcome is None or any(value.holes for value in outcome.values):
+        return False
+    if isinstance(leaf, Dependence):
+        return True
+    own = {part for side in sides_of(leaf) for part in and_parts(side.condition)} - set(and_parts(outcome.condition))
+    is_countable = leaf.sides.predicate.needs != "histogram" or source.planner.are_countable(*sides_of(leaf))
+    return is_countable and own.isdisjoint(moved_terms(source.branch))
 
 
 def _family(source: Candidates) -> Iterator[Chunk]:
@@ -148,31 +173,3 @@ def _family(source: Candidates) -> Iterator[Chunk]:
             members = piece.where(Judge(source.counter, piece).true(source.branch.blind)) if piece.size else piece
             if members.size:
                 yield members
-
-
-def _tested_table(branch: Branch) -> Relation:
-    tests = tests_of(branch.claim)
-    return tests[0].sides.left.table if tests else next(iter(branch.holes.values())).searched.table
-
-
-def _exchangeable(branch: Branch, shared: Iterable[Term] = ()) -> tuple[list[Ints], Mask]:
-    """Groups of rows with the same selections, strata and gaps in what is tested; and the rows that a test may read."""
-    table = _tested_table(branch)
-    tests = [test for test in tests_of(branch.claim) if test.sides.left.table is table]
-    evaluator = RowEvaluator(table)
-    searched = (hole.searched for hole in branch.holes.values() if hole.searched.table is table)
-    selections = set() if tests else {part for view in searched for part in and_parts(view.condition)}
-    selections.update(shared)
-    is_tested = np.zeros(len(table), bool)
-    for test in tests:
-        common = set.intersection(*(set(and_parts(fixed_part(side.condition))) for side in sides_of(test)))
-        selections |= common
-        is_tested |= evaluator.mask(And(tuple(common)))
-    keys = [mask for part in selections if not (mask := evaluator.mask(And((part,)))).all()]
-    for strata in dict.fromkeys(strata for test in tests if (strata := test.sides.left.strata)):
-        keys.append((evaluator.value(strata) * is_tested).astype(np.min_scalar_type(strata.count)))
-    if not keys or not len(table):
-        return [np.arange(len(table))], is_tested
-    order = np.lexsort(keys)
-    groups = np.split(order, np.flatnonzero(np.any([np.diff(key[order]) for key in keys], axis=0)) + 1)
-    return sorted(groups, key=lambda rows: rows[0]), is_tested

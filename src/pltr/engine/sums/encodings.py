@@ -13,6 +13,7 @@ from pltr.engine.rows.ranks import Ranker
 from pltr.engine.sums.weights import Weights, words_for
 from pltr.kernels.baskets import set_bits
 from pltr.kernels.cubes import fill_cubes
+from pltr.kernels.shuffling import take_codes
 from pltr.kernels.sums import mark_ranges
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
@@ -52,8 +53,9 @@ class FacetCodes:
         """For the table that these rows make."""
         taken = FacetCodes(table, self.layout, self.run)
         codes = np.empty((len(self.levels), len(rows)), self.matrix.dtype)
-        facets = zip(self.matrix, codes, strict=True)
-        list(self.run.map(lambda facet: facet[0].take(rows, out=facet[1], mode="clip"), facets))
+        step = 8 // codes.itemsize
+        groups = (slice(first, first + step) for first in range(0, len(codes), step))
+        list(self.run.map(lambda facets: take_codes(self.matrix[facets], rows, codes[facets]), groups))
         taken._matrix.get(None, lambda: codes)
         return taken
 

@@ -105,7 +105,7 @@ class ItemCounter(Counter):
         rows, parts = term.rows, self._parts(term, chunk)
         if parts is None:
             return self._gathered(term, chunk)
-        sums = _signed_sum(parts)
+        sums = signed_sum(parts)
         if term.kind == "count":
             return sums[:, :, 0] if rows.strata else sums[:, 0, 0]
         if term.kind == "histogram":
@@ -132,7 +132,7 @@ class ItemCounter(Counter):
 
     def _mended(self, term: Summary, chunk: Chunk, summary: Any, sums: Floats, parts: list[tuple[Floats, int]]) -> Any:
         """Recounts from the rows where a variance was lost in rounding."""
-        magnitudes = _signed_sum([(part, abs(n)) for part, n in parts])
+        magnitudes = signed_sum([(part, abs(n)) for part, n in parts])
 
         def is_lost(lane: int, squares: int) -> Mask:
             return Moments.is_lost(sums[..., 0], sums[..., lane], sums[..., squares], magnitudes[..., squares])
@@ -224,7 +224,7 @@ def in_prefix_order(sets: Ints) -> tuple[Ints, Ints]:
     return unique[order], inverse(order)[numbers]
 
 
-def _signed_sum(parts: list[tuple[Floats, int]]) -> Floats:
+def signed_sum(parts: list[tuple[Floats, int]]) -> Floats:
     (total, factor), *others = parts
     total = total if factor == 1 else total * factor
     for sums, factor in others:

@@ -9,6 +9,7 @@ import numpy as np
 from pltr.arrays import Array, Floats, Mask
 from pltr.engine.once import Once
 from pltr.engine.sums.weights import packed
+from pltr.kernels.rank_blocks import Borders
 from pltr.stats.order import edges_of
 from pltr.stats.ranks import shifted
 
@@ -45,14 +46,17 @@ class Ladder:
         return np.column_stack([values[:, 0], values[:, -1], shares.sum(axis=1), np.einsum("ij,ij->i", shares, shares)])
 
     @cached_property
-    def blocks(self) -> tuple[Array, Mask]:
+    def blocks(self) -> tuple[Borders, Mask]:
         """Borders that split no tie, and whether each block has but one value."""
         size = len(self.values)
         marks = np.arange(0, size, max(1, min(2 * isqrt(size), _MOST_ROWS_A_BLOCK)), dtype=np.uint32)
         holding = self.edges.searchsorted(marks, "right") - 1
         is_long = (self.edges[holding + 1] - self.edges[holding]) * len(marks) > size
         chosen = np.unique(np.concatenate([holding, holding[is_long] + 1, [len(self.edges) - 1]]))
-        return self.edges[chosen], np.diff(chosen) == 1
+        borders = self.edges[chosen].astype(np.uint64)
+        words = (np.maximum(borders, 1) - 1) // 64
+        low_bits = np.where(borders > 0, ~np.uint64(0) >> (64 * words + 64 - borders), 0)
+        return (words, low_bits), np.diff(chosen) == 1
 
     def places(self, margin: float) -> Places:
         return self._places.get(margin, partial(self._placed, margin))

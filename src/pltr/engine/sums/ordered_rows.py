@@ -4,38 +4,44 @@ from collections.abc import Callable, Hashable
 from copy import copy
 from functools import partial
 from itertools import chain
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from pltr.arrays import Array, Floats, Ints
 from pltr.engine.chunks import Chunk, piled
+from pltr.engine.once import Once
 from pltr.engine.sums.ladder import Ladder
 from pltr.engine.sums.planner import SumPlanner
+from pltr.engine.sums.tally import Tally
 from pltr.engine.sums.weights import Channels
-from pltr.kernels.order import Parts, distance_sums, rank_score_ranges, rank_sums
+from pltr.kernels.order import Parts, distance_sums, rank_sums
+from pltr.kernels.rank_blocks import rank_score_ranges
 from pltr.plan.terms import Rows, Term
 from pltr.stats.summaries import Moments
 from pltr.tables.relation import Relation
 
 Scan = Callable[[Parts], Floats]
+Scanner = Callable[[Scan, tuple[Rows, ...], Chunk], Floats]
 
-_WORDS_AT_ONCE = 1 << 20
+_WORDS_A_THREAD = 1 << 18
+_WORDS_AT_ONCE = 1 << 25  # so that Ctrl-C does not wait long
 
 
 class OrderedRows:
     """A table sorted by one value, in which each side of each candidate is a row of bits."""
 
     def __init__(self, planner: SumPlanner, table: Relation, value: Term) -> None:
-        self.planner, self._unsorted = planner, planner.tally(table)
-        self._order, steps = self._unsorted.ranker.order(value)
-        self.ladder = Ladder(self._unsorted.ranker.values(value).take(self._order), steps)
-        self.tally = self._unsorted.take(self._order)
+        self.planner, self.unsorted = planner, planner.tally(table)
+        self.order, steps = self.unsorted.ranker.order(value)
+        self.ladder = Ladder(self.unsorted.ranker.values(value).take(self.order), steps)
+        self._tally: Once[None, Tally] = Once()
+        self._scanner: Scanner | None = None
 
-    def moved(self, rows: Ints) -> Self:
-        """With the value of each row given to one of these."""
+    def through(self, scanner: Scanner) -> Self:
+        """With the same values in other rows, which the scanner knows."""
         moved = copy(self)
-        moved.tally = self._unsorted.take(rows.take(self._order))
+        moved._scanner = scanner
         return moved
 
     def rank_moments(self, a: Rows, b: Rows, margin: float, chunk: Chunk) -> tuple[Moments, Moments]:
@@ -59,21 +65,41 @@ class OrderedRows:
     def _scanned(self, scan: Scan, sides: tuple[Rows, ...], chunk: Chunk, name: Hashable) -> Floats:
         key = frozenset().union(*(side.holes for side in sides)), (sides, name)
         if key not in chunk.memo:
-            sets, masks, factors = self._parts(sides, chunk)
-
-            def of_bits(bits: Array, slots: Ints) -> Floats:
-                return scan((bits, slots, masks, factors))
-
-            pieces = np.array_split(sets, max(1, min(chunk.size, chunk.size * self.tally.words // _WORDS_AT_ONCE)))
-            found = self.planner.run.map(partial(self.tally.on_bits, job=of_bits), pieces)
-            chunk.memo[key] = np.concatenate(list(found))
+            chunk.memo[key] = (self._scanner or self._in_own_rows)(scan, sides, chunk)
         return chunk.memo[key]
 
-    def _parts(self, sides: tuple[Rows, ...], chunk: Chunk) -> tuple[Ints, Array, Ints]:
-        signed = [dict(self.planner.parts(side, Channels(frozenset()))) for side in sides]
+    def _in_own_rows(self, scan: Scan, sides: tuple[Rows, ...], chunk: Chunk) -> Floats:
+        tally = self._tally.get(None, lambda: self.unsorted.take(self.order))
+        return Split.of(self.planner, sides, chunk).scanned(scan, tally)
+
+
+class Split(NamedTuple):
+    """Sides as signed sums of parts: for each candidate and part its items, each part's mask, and the factors."""
+
+    sets: Ints
+    masks: list[Channels]
+    factors: Ints
+
+    @classmethod
+    def of(cls, planner: SumPlanner, sides: tuple[Rows, ...], chunk: Chunk) -> Self:
+        signed = [dict(planner.parts(side, Channels(frozenset()))) for side in sides]
         names = list(dict.fromkeys(chain.from_iterable(signed)))
-        masks = np.array([self.tally.weights(name.channels).bits for name in names], np.uint64)
-        sets = piled([np.zeros((0, 1), np.int32), *(self.planner.sets(name, chunk) for name in names)])
+        sets = piled([np.zeros((0, 1), np.int32), *(planner.sets(name, chunk) for name in names)])
         by_candidate = sets.reshape(len(names), chunk.size, sets.shape[1]).swapaxes(0, 1).copy()
         factors = np.array([[side.get(name, 0) for name in names] for side in signed], np.int64)
-        return by_candidate, masks.reshape(len(names), self.tally.words), factors
+        return cls(by_candidate, [name.channels for name in names], factors)
+
+    def scanned(self, scan: Scan, tally: Tally) -> Floats:
+        masks = np.array([tally.weights(mask).bits for mask in self.masks], np.uint64)
+        masks = masks.reshape(len(self.masks), tally.words)
+
+        def of_bits(bits: Array, slots: Ints) -> Floats:
+            return scan((bits, slots, masks, self.factors))
+
+        run, words = tally.run, len(self.sets) * tally.words
+        for_threads = min(words // _WORDS_A_THREAD, 2 * run.threads) if run.leads else 1
+        n_pieces = min(max(for_threads, words // _WORDS_AT_ONCE), len(self.sets))
+        if n_pieces < 2:
+            return tally.on_bits(self.sets, of_bits)
+        pieces = np.array_split(self.sets, n_pieces)
+        return np.concatenate(list(run.map(partial(tally.on_bits, job=of_bits), pieces)))
