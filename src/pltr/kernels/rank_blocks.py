@@ -5,12 +5,13 @@ from numpy import uint64 as Word
 
 from pltr.arrays import Array, Floats, Ints, Mask
 from pltr.kernels.order import Parts
-from pltr.kernels.support import WIDE, count_up, inlined, popcount, summing
+from pltr.kernels.support import COUNTED, count_up, inlined, popcount, summing
 
 Borders = tuple[Array, Array]  # for each, the word of the row before it, and that word's bits up to that row
 
 _ROUNDING = 1e-6  # of a z
 _WORDS_A_TILE = 1024
+_LONG_BLOCK = 64  # words
 
 
 @inlined
@@ -29,12 +30,18 @@ def _likeness(sets: Ints, i: int, part: int) -> tuple[int, bool, bool]:
 def _count_below(prefix: Array, bits: Array, row: int, borders: Borders, before: Ints, below: Floats) -> None:
     """For each border, the bits below it that a row shares with a prefix, which starts at the first border's word."""
     words, low_bits = borders
-    start, size, total = words[0], np.int64(words[-1] - words[0]) + 1, 0
-    for w in range(0, size - size % WIDE, WIDE):
-        total = count_up(prefix, w, bits, row * bits.shape[1] + np.int64(start) + w, before, w + 1, total)
-    for w in range(size - size % WIDE, size):
-        total += popcount(prefix[Word(w)] & bits[row, start + Word(w)])
-        before[Word(w + 1)] = total
+    start, size, total = words[0], np.int64(words[-1] - words[0]), 0
+    if size >= _LONG_BLOCK * len(words):  # then few of the running counts are read
+        for k in range(1, len(words)):
+            for w in range(words[k - 1] - start, words[k] - start):
+                total += popcount(prefix[w] & bits[row, start + w])
+            before[words[k] - start] = total
+    else:
+        for w in range(0, size - size % COUNTED, COUNTED):
+            total = count_up(prefix, w, bits, row * bits.shape[1] + np.int64(start) + w, before, w + 1, total)
+        for w in range(size - size % COUNTED, size):
+            total += popcount(prefix[Word(w)] & bits[row, start + Word(w)])
+            before[Word(w + 1)] = total
     for k in range(len(words)):
         below[k] = before[words[k] - start] + popcount(prefix[words[k] - start] & bits[row, words[k]] & low_bits[k])
 
@@ -72,7 +79,7 @@ def rank_score_ranges(parts: Parts, borders: Borders, is_one_value: Mask) -> Flo
     """The least and the greatest that Mann and Whitney's z can be. A tile of the bits serves all the candidates."""
     bits, sets, masks, factors = parts
     words, low_bits = borders
-    sums, prefixes, before = np.zeros((len(sets), 6)), np.empty_like(masks), np.zeros(masks.shape[1] + 1, np.int64)
+    sums, prefixes, before = np.zeros((len(sets), 6)), np.empty_like(masks), np.zeros(masks.shape[1] + 1, np.uint32)
     below, sides = np.empty((len(masks), len(words))), np.empty((2, len(words)))
     end = 0
     while end < len(is_one_value):
@@ -87,10 +94,13 @@ def rank_score_ranges(parts: Parts, borders: Borders, is_one_value: Mask) -> Flo
                     sides[side, k] = 0
             for part in range(len(masks)):
                 last, has_prefix, is_counted = _likeness(sets, i, part)
-                for d in range(-1, -1 if has_prefix else max(last, 0)):
+                if not has_prefix:
                     for w in range(size):
-                        at = start + Word(w)
-                        prefixes[part, w] = masks[part, at] if d < 0 else prefixes[part, w] & bits[sets[i, part, d], at]
+                        prefixes[part, w] = masks[part, start + Word(w)]
+                    for d in range(last):
+                        item = sets[i, part, d]
+                        for w in range(size):
+                            prefixes[part, w] &= bits[item, start + Word(w)]
                 if not is_counted:
                     source, row = (bits, np.int64(sets[i, part, last])) if last >= 0 else (masks, np.int64(part))
                     _count_below(prefixes[part], source, row, tile, before, below[part])

@@ -14,6 +14,7 @@ with without_collecting():
     from numba.extending import intrinsic
 
 LANES = 4
+COUNTED = 16  # words that `count_up` takes
 WIDE = 8  # lanes of the vectors that add a long run of them
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -56,8 +57,8 @@ def _stopped(_context: Any, flag: Any) -> Any:
 
 def _prefetch(_context: Any, array: Any, _at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        address, word = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(8).as_pointer()), ir.IntType(32)
+        [at] = _addresses(context, builder, signature, args)
+        address, word = builder.bitcast(at, ir.IntType(8).as_pointer()), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         builder.call(
             builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind),
@@ -71,10 +72,9 @@ def _bits_within(_context: Any, array: Any, _at: Any, _first: Any, _span: Any) -
     """For 64 numbers from `at` on, a bit for each that is at most `span` above `first`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        element = ir.IntType(array.dtype.bitwidth)
+        at, element = next(_addresses(context, builder, signature, args)), ir.IntType(array.dtype.bitwidth)
         vector, zeros = ir.VectorType(element, 64), ir.VectorType(ir.IntType(32), 64)(None)
-        numbers = builder.load(builder.bitcast(builder.gep(data, [args[1]]), vector.as_pointer()), align=1)
+        numbers = builder.load(builder.bitcast(at, vector.as_pointer()), align=1)
         first, span = (
             builder.insert_element(vector(None), builder.trunc(each, element), ir.IntType(32)(0)) for each in args[2:]
         )
@@ -85,29 +85,30 @@ def _bits_within(_context: Any, array: Any, _at: Any, _first: Any, _span: Any) -
     return numba.uint64(array, numba.int64, numba.int64, numba.int64), generate
 
 
-def _vectors(context: Any, builder: Any, signature: Any, args: Any, vector: Any) -> Any:
-    """For arguments that are each an array and then a flat place in it: the addresses."""
+def _addresses(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Of the arguments that are an array and then a flat place in it."""
     for kind, array, at in zip(signature.args[::2], args[::2], args[1::2], strict=False):
-        data = context.make_array(kind)(context, builder, array).data
-        yield builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
+        yield builder.gep(context.make_array(kind)(context, builder, array).data, [at])
 
 
 def _count_up(_context: Any, bits: Any, _at: Any, other: Any, _from: Any, counts: Any, _to: Any, _before: Any) -> Any:
-    """The running count of the bits that two runs of eight words share, from so many on. Gives the last."""
+    """Stores the running count of the bits that two runs of `COUNTED` words share, from so many on. Gives the last."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector, places = ir.VectorType(ir.IntType(64), WIDE), ir.VectorType(ir.IntType(32), WIDE)
-        *rows, target = _vectors(context, builder, signature, args, vector)
-        shared = builder.and_(*(builder.load(row, align=8) for row in rows))
-        count = builder.module.declare_intrinsic(f"llvm.ctpop.v{WIDE}i64", (), ir.FunctionType(vector, [vector]))
-        sums = builder.call(count, [shared])
-        for gap in 1, 2, 4:
-            sums = builder.add(sums, builder.shuffle_vector(vector(None), sums, places([*range(WIDE - gap, 2 * WIDE - gap)])))
-        before = builder.insert_element(vector(None), args[6], ir.IntType(32)(0))
-        builder.store(builder.add(sums, builder.shuffle_vector(before, before, places(None))), target, align=8)
-        return builder.add(args[6], builder.extract_element(sums, ir.IntType(32)(WIDE - 1)))
+        words, numbers = ir.VectorType(ir.IntType(64), COUNTED), ir.VectorType(ir.IntType(32), COUNTED)
+        *rows, target = _addresses(context, builder, signature, args)
+        shared = builder.and_(*(builder.load(builder.bitcast(row, words.as_pointer()), align=8) for row in rows))
+        count = builder.module.declare_intrinsic(f"llvm.ctpop.v{COUNTED}i64", (), ir.FunctionType(words, [words]))
+        sums = builder.trunc(builder.call(count, [shared]), numbers)
+        for gap in 1, 2, 4, 8:
+            earlier = numbers([*range(COUNTED - gap, 2 * COUNTED - gap)])
+            sums = builder.add(sums, builder.shuffle_vector(numbers(None), sums, earlier))
+        before = builder.insert_element(numbers(None), args[6], ir.IntType(32)(0))
+        running = builder.add(sums, builder.shuffle_vector(before, before, numbers(None)))
+        builder.store(running, builder.bitcast(target, numbers.as_pointer()), align=4)
+        return builder.add(args[6], builder.extract_element(sums, ir.IntType(32)(COUNTED - 1)))
 
-    return numba.int64(bits, numba.int64, other, numba.int64, counts, numba.int64, numba.int64), generate
+    return numba.uint32(bits, numba.int64, other, numba.int64, counts, numba.int64, numba.uint32), generate
 
 
 def _adding_lanes(width: int, *, counts: bool) -> Any:
@@ -115,7 +116,7 @@ def _adding_lanes(width: int, *, counts: bool) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(ir.DoubleType(), width)
-        into, out_of = _vectors(context, builder, signature, args, vector)
+        into, out_of = (builder.bitcast(at, vector.as_pointer()) for at in _addresses(context, builder, signature, args))
         added = builder.load(out_of, align=8)
         if counts:
             added = builder.insert_element(added, ir.DoubleType()(1), ir.IntType(32)(0))

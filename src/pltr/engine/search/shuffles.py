@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from pltr.arrays import Floats, Ints
-from pltr.engine.chunks import CHUNK_SIZE, Chunk
+from pltr.engine.chunks import CHUNK_SIZE, Chunk, batched
 from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.judge import Judge, summaries_in
 from pltr.engine.rows.summarising import Summariser
@@ -16,6 +17,8 @@ from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.dealing import Dealer, dealer_for
 from pltr.engine.search.outcomes import exchangeable, moved_terms, outcome_of, outcomes_of, tested_table
 from pltr.engine.search.shuffled_counter import Deal, ShuffledCounter
+from pltr.engine.sums.item_counter import MAX_CELLS
+from pltr.engine.sums.weights import Channels
 from pltr.errors import Error
 from pltr.plan.binder import Binder
 from pltr.plan.branches import Branch, Search
@@ -65,11 +68,12 @@ class Shuffles:
             return
         if len({outcome.table for outcome in outcomes_of(branch)}) > 1:
             raise Error("permutations need all the tests to be on one table", _USE_HOLM)
-        family = list(_family(source))
+        family = list(batched(_family(source), 2 * CHUNK_SIZE))
         if not family:
             return
         deal, batches = self._deal_and_batches(source)
-        size = max(1, min(source.chunk_size, 2 * CHUNK_SIZE) // max(map(len, batches)))
+        cells = (prod(channels.shape) for channels in _summed(source))
+        size = max(1, min(MAX_CELLS // max(cells, default=1), 2 * CHUNK_SIZE) // max(map(len, batches)))
         pieces = [piece for chunk in family for piece in chunk.pieces(size)]
 
         def judge(numbers: range) -> None:
@@ -91,8 +95,7 @@ class Shuffles:
         is_spread = any(test.sides.predicate is SPREAD for test in tests)
         codes = len(table) * (len(planner.tally(table).levels) + 8) if are_ranks_sorted or is_spread else 0
         deal = Deal(source.counter, branch, dealer, max(1, min(_SORTED_CODES // (codes + 1), _SHUFFLES_AT_ONCE)))
-        summed = (channels.lanes for summary in source.summaries if (channels := planner.channels(summary)))
-        lanes = len(Centred._fields) - 1 if is_spread else max([1, *map(len, summed)])
+        lanes = len(Centred._fields) - 1 if is_spread else max([1, *(len(each.lanes) for each in _summed(source))])
         return deal, dealer.batches(deal.sorted_at_once if are_ranks_sorted else _SHUFFLES_AT_ONCE, lanes)
 
     def _lower(self, branch: Branch, judge: Judge, numbers: range, at_once: int = 1) -> None:
@@ -165,6 +168,12 @@ def _can_be_dealt(leaf: Term, source: Candidates) -> bool:
     own = {part for side in sides_of(leaf) for part in and_parts(side.condition)} - set(and_parts(outcome.condition))
     is_countable = leaf.sides.predicate.needs != "histogram" or source.planner.are_countable(*sides_of(leaf))
     return is_countable and own.isdisjoint(moved_terms(source.branch))
+
+
+def _summed(source: Candidates) -> Iterator[Channels]:
+    """Under shuffles, rows are scanned in place of histograms."""
+    summaries = (summary for summary in source.summaries if summary.kind != "histogram")
+    return filter(None, map(source.planner.channels, summaries))
 
 
 def _family(source: Candidates) -> Iterator[Chunk]:

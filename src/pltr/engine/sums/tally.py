@@ -171,4 +171,9 @@ class _Taken(Tally):
     def weights(self, channels: Channels) -> Weights:
         whole = self._whole.weights(channels)
         assert whole.only_counts
-        return self._weights.get(channels, lambda: Weights(whole.mask.take(self._rows), whole.strata, whole.shape))
+
+        def taken() -> Weights:
+            mask = np.ones(len(self._rows), bool) if whole.mask.all() else whole.mask.take(self._rows)
+            return Weights(mask, whole.strata, whole.shape)
+
+        return self._weights.get(channels, taken)
