@@ -1,5 +1,6 @@
 """Holes for columns and outcomes, connectives, permutations, and confirming answers."""
 
+from functools import partial
 from itertools import permutations, product
 
 import brute_force as brute
@@ -14,7 +15,12 @@ import pltr
 from pltr.engine.search.dealing import Dealer, Rotator
 from pltr.settings import Settings
 
-ALWAYS_ROTATING = {"_ROWS_TO_ROTATE": 0, "_ROWS_A_ROTATION": 0, "_GROUP_ROWS_A_ROTATION": 0}
+
+
+def rotating(turns):
+    """Whatever the size of the table."""
+    dealer = Dealer if turns is None else partial(Rotator, turns=turns)
+    return dealer, brute.engine_constants(dealer_for=lambda groups, _, settings: dealer(groups, settings))
 
 
 def compared(frame, predicate, values, left, right, operator=">", delta=0):
@@ -142,14 +148,14 @@ def test_fnd_is_no_test(seed):
 
 @seeds(2)
 @pytest.mark.parametrize(
-    ("name", "column", "dealer"),
+    ("name", "column", "turns"),
     [
-        *product(["mean", "rank", "spread"], ["y", "code"], [Dealer, Rotator]),
-        *product(["probability"], ["hit"], [Dealer, Rotator]),
-        ("own", "y", Dealer),
+        *product(["mean", "rank", "spread"], ["y", "code"], [None, 13, 60]),
+        *product(["probability"], ["hit"], [None, 13, 60]),
+        ("own", "y", None),
     ],
 )
-def test_permutations_equal_shuffling_by_hand(name, column, dealer, seed):
+def test_permutations_equal_shuffling_by_hand(name, column, turns, seed):
     """Values stay within the selection, and gaps stay where they are."""
     frame, shuffles = brute.random_table(np.random.default_rng(seed), 260), 59
     values, men = brute.numbers(frame[column]), brute.mask(frame.sex == "m")
@@ -166,6 +172,7 @@ def test_permutations_equal_shuffling_by_hand(name, column, dealer, seed):
         )
 
     family, smallest = family_of(values), []
+    dealer, in_the_engine = rotating(turns)
     alike = dealer(
         [np.flatnonzero(kinds == kind) for kind in dict.fromkeys(kinds)], Settings(seed=seed, permutations=shuffles)
     )
@@ -177,7 +184,7 @@ def test_permutations_equal_shuffling_by_hand(name, column, dealer, seed):
         each.figures = {"p_adj": (1 + sum(at_least(each.guarded * (1 + 1e-9), p) for p in smallest)) / (1 + shuffles)}
     session = pltr.Session({"R": frame})
     session.add_predicate("own", lambda a, b, delta: 1 - own(plain.Sample(a, a), plain.Sample(b, b), delta, 1)[1])
-    with brute.chunks_for(seed), brute.engine_constants(**(ALWAYS_ROTATING if dealer is Rotator else {})):
+    with brute.chunks_for(seed), in_the_engine:
         found = session.evaluate(
             f'let M = R(sex = "m")\nfind M(?c)[{column}] >*{name} M(not ?c)[{column}] with ?c from {{flag, colour}} '
             f'keep all using correction = "permutation", permutations = {shuffles}, alpha = 0.5, seed = {seed}'
@@ -303,11 +310,12 @@ def test_every_shuffle_is_as_likely_as_any_other():
     assert stats.chi2_contingency(tenths).pvalue > 0.001
 
 
-def test_the_table_holds_a_uniform_rank_among_its_rotations():
+@pytest.mark.parametrize("turns", [2, 3, 5])
+def test_the_table_holds_a_uniform_rank_among_its_rotations(turns):
     """That is what makes the test exact. It is tried on skewed values, in a ring hardly longer than the turns."""
     rng, ranks = np.random.default_rng(0), []
     for seed in range(3000):
-        values, rotator = rng.lognormal(size=7), Rotator([np.arange(7)], Settings(seed=seed, permutations=4))
+        values, rotator = rng.lognormal(size=7), Rotator([np.arange(7)], Settings(seed=seed, permutations=4), turns)
         ranks.append(sum(values[rotator.order(number)[:3]] @ [1, 2, 9] > values[:3] @ [1, 2, 9] for number in range(4)))
     assert stats.chisquare(np.bincount(ranks, minlength=5)).pvalue > 0.001
 
@@ -327,7 +335,7 @@ def test_rotations_are_summed_as_if_they_were_dealt(formula, monkeypatch):
     frame["x"] = rng.normal(size=400)
     frame["y"] = (rng.normal(size=400) + (frame.town == "a") * (0.4 + frame.x / 4)).where(rng.random(400) < 0.9)
     query = f'find {formula} with ?c from {{town, job}} keep all using correction = "permutation", permutations = 59'
-    with brute.engine_constants(**ALWAYS_ROTATING):
+    with rotating(25)[1]:
         summed = pltr.evaluate(f"{query}, alpha = 0.6", R=frame).to_pandas()
         monkeypatch.setattr(Rotator, "weights", Dealer.weights)
         dealt = pltr.evaluate(f"{query}, alpha = 0.6", R=frame).to_pandas()

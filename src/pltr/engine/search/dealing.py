@@ -1,7 +1,9 @@
 """How the outcome is dealt at random among rows that may change places."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,9 +17,13 @@ from pltr.settings import Settings
 _MAX_WEIGHTS = 1 << 24  # numbers, for each thread
 _MOST_DEALT_LANES = 79  # with more, a pass waits for memory
 _ROWS_TO_ROTATE = 10_000
-_ROWS_A_ROTATION = 16  # in all the tested groups; with fewer, rotations would vary more than fresh shuffles do
-_GROUP_ROWS_A_ROTATION = 2
+_ROWS_A_TURN = 16  # in all the tested groups; with fewer, turns would vary more than fresh shuffles do
+_GROUP_ROWS_A_TURN = 2
+_FEWEST_TURNS = 32
+_MOST_IN_SHORT_RINGS = 1 / 16  # of the tested rows
+_LINES_KEPT = 2  # as the threads go from one to the next
 
+T = TypeVar("T")
 Dealt = Callable[[], tuple[Weights, Floats]]  # the rows to sum over, and the values that move among them
 
 
@@ -38,13 +44,18 @@ class Dealer:
         room = min(_MOST_DEALT_LANES, _MAX_WEIGHTS // (len(self._rows) + 1))
         return _ranges(0, self.total, max(1, min(most, room // lanes)))
 
-    def order(self, number: int, salt: int = 0) -> Ints:
+    def order(self, number: int) -> Ints:
         """The row whose values come to stand in the place of each."""
-        return self._by_row(self._drawn(number, salt))
+        return self.apart(number, 0)
 
-    def landings(self, rows: Ints) -> Callable[[int], Ints]:
-        """For each shuffle, the rows in whose places the values of these come to stand."""
-        return lambda number: inverse(self.order(number)).take(rows)
+    def apart(self, number: int, column: int) -> Ints:
+        """As `order`, but another for each column."""
+        drawn = self._drawn(number, column)
+        return drawn.take(self._places) if len(self._bounds) > 2 else drawn
+
+    def landings(self, key: Hashable, rows: Ints, number: int) -> Ints:
+        """The rows in whose places the values of these come to stand."""
+        return inverse(self.order(number)).take(rows)
 
     def weights(self, key: Hashable, tally: Tally, dealt: Dealt, numbers: range) -> tuple[Tally, Weights]:
         """With the lanes of one shuffle after those of the other, and the tally that they are for."""
@@ -53,75 +64,95 @@ class Dealer:
         deal(values, np.array([self.order(number) for number in numbers]), weights.lanes)
         return tally, weights
 
-    def _drawn(self, number: int, salt: int) -> Ints:
+    def _drawn(self, number: int, salt: int = 0) -> Ints:
         """One group after the other, each in a random order."""
         rows = np.empty_like(self._rows)
         seed = np.random.SeedSequence((self.seed, number, salt)).generate_state(1, np.uint64)[0]
         shuffle(self._rows, self._bounds, seed, rows)
         return rows
 
-    def _by_row(self, by_group: Ints) -> Ints:
-        return by_group.take(self._places) if len(self._bounds) > 2 else by_group
-
 
 class Rotator(Dealer):
-    """Each group stands in a ring, in one random order, and each shuffle moves its values on by one more place.
+    """Each group stands in a ring, in one random order. Its values are dealt, and then turned by one place at a time.
 
-    The shuffles of a row are then its neighbours' values, which need no dealing. The unshuffled table holds a
-    random place among the turns, and so a uniform rank among them if the values do not depend on the rows.
+    The shuffles of a row are then its neighbours' values, which need no dealing. Each deal gives a line of so many
+    turns. The unshuffled table holds a random place among all the turns, and so a uniform rank among them if the
+    values do not depend on the rows.
     """
 
-    def __init__(self, groups: Sequence[Ints], settings: Settings) -> None:
+    def __init__(self, groups: Sequence[Ints], settings: Settings, turns: int) -> None:
         super().__init__(groups, settings)
+        self.turns = turns
         self._still = int(np.random.default_rng(self.seed).integers(self.total + 1))  # the turn that moves nothing
-        self._rings = np.split(self._drawn(0, 0), self._bounds[1:-1])
+        self._rings = np.split(self._drawn(0), self._bounds[1:-1])
         self._tallies: Once[Tally, Tally] = Once()
-        self._lines: Once[Hashable, Weights] = Once()
+        self._by_line: Once[Hashable, Once[int, Any]] = Once()
 
     def batches(self, most: int, lanes: int) -> list[range]:
-        return _ranges(0, self._still, most) + _ranges(self._still, self.total, most)
+        firsts = (turn - (turn > self._still) for turn in range(0, self.total + 1, self.turns))
+        borders = pairwise(sorted({*firsts, self._still, self.total}))
+        return [batch for start, end in borders for batch in _ranges(start, end, most)]
 
-    def order(self, number: int, salt: int = 0) -> Ints:
+    def order(self, number: int) -> Ints:
+        line, turn = self._line_and_turn(number)
         order = np.empty_like(self._rows)
-        for ring in self._rings:
-            order[ring] = np.roll(ring, self._still - self._turn(number))
+        for ring, sources in zip(self._rings, self._sources(line), strict=True):
+            order[ring] = np.roll(sources, -turn)
         return order
 
-    def landings(self, rows: Ints) -> Callable[[int], Ints]:
-        line = self._unrolled(self.total - self._still)
-        places = inverse(np.concatenate(self._rings)).take(rows)
-        places += self.total * (self._bounds.searchsorted(places, "right") - 1)
-        return partial(self._landings, line, places)
+    def landings(self, key: Hashable, rows: Ints, number: int) -> Ints:
+        line, turn = self._line_and_turn(number)
 
-    def _landings(self, line: Ints, places: Ints, number: int) -> Ints:
-        return line[self.total - self._turn(number) :].take(places)
+        def starts() -> Ints:
+            places = inverse(np.concatenate(self._sources(line))).take(rows)
+            return np.asarray(places + self.turns * (self._bounds.searchsorted(places, "right") - 1))
+
+        return self._turned_back[self.turns - turn :].take(self._kept(key, line, starts))
 
     def weights(self, key: Hashable, tally: Tally, dealt: Dealt, numbers: range) -> tuple[Tally, Weights]:
-        line = self._lines.get(key, lambda: self._line(*dealt()))
-        in_line = self._tallies.get(tally, lambda: tally.take(self._unrolled(0)))
-        return in_line, line.windows(self._turn(numbers[0]), len(numbers))
+        line, turn = self._line_and_turn(numbers[0])
+        weights = self._kept(key, line, lambda: self._line(line, *dealt()))
+        in_line = self._tallies.get(tally, lambda: tally.take(self._unrolled(self._rings)))
+        return in_line, weights.windows(turn, len(numbers))
 
-    def _turn(self, number: int) -> int:
-        return number + (number >= self._still)
+    @cached_property
+    def _turned_back(self) -> Ints:
+        return self._unrolled([np.roll(ring, self.turns) for ring in self._rings])
 
-    def _unrolled(self, back: int) -> Ints:
-        """Each ring from so many places before its first, and on until its last row has had all its turns."""
-        return np.concatenate([np.resize(np.roll(ring, back), len(ring) + self.total) for ring in self._rings])
+    def _kept(self, key: Hashable, line: int, make: Callable[[], T]) -> T:
+        made: T = self._by_line.get(key, lambda: Once(_LINES_KEPT)).get(line, make)
+        return made
 
-    def _line(self, plain: Weights, values: Floats) -> Weights:
-        rows = self._unrolled(0)
-        is_own = np.concatenate([np.repeat([True, False], [len(ring), self.total]) for ring in self._rings])
+    def _line_and_turn(self, number: int) -> tuple[int, int]:
+        return divmod(number + (number >= self._still), self.turns)
+
+    def _sources(self, line: int) -> list[Ints]:
+        """For each ring, the rows whose values stand in it before the line's first turn."""
+        own_line, turn = divmod(self._still, self.turns)
+        if line == own_line:
+            return [np.roll(ring, turn) for ring in self._rings]
+        return np.split(self._drawn(1 + line), self._bounds[1:-1])
+
+    def _unrolled(self, rings: list[Ints]) -> Ints:
+        """Each ring, and on until its last row has had all its turns."""
+        return np.concatenate([np.resize(ring, len(ring) + self.turns) for ring in rings])
+
+    def _line(self, line: int, plain: Weights, values: Floats) -> Weights:
+        rows = self._unrolled(self._rings)
+        is_own = np.concatenate([np.repeat([True, False], [len(ring), self.turns]) for ring in self._rings])
         strata = plain.strata.take(rows) if len(plain.strata) else plain.strata
-        line = Weights(plain.mask.take(rows) & is_own, strata, (plain.shape[0], 1 + values.shape[1]))
-        values.take(self._unrolled(self._still), axis=0, out=line.lanes, mode="clip")
-        return line
+        weights = Weights(plain.mask.take(rows) & is_own, strata, (plain.shape[0], 1 + values.shape[1]))
+        values.take(self._unrolled(self._sources(line)), axis=0, out=weights.lanes, mode="clip")
+        return weights
 
 
 def dealer_for(groups: Sequence[Ints], is_tested: Mask, settings: Settings) -> Dealer:
-    sizes = [len(rows) for rows in groups if is_tested[rows[:1]].any()]
-    turns = settings.permutations + 1
-    is_tall = sum(sizes) >= max(_ROWS_TO_ROTATE, _ROWS_A_ROTATION * turns, 1)
-    return (Rotator if is_tall and min(sizes) >= _GROUP_ROWS_A_ROTATION * turns else Dealer)(groups, settings)
+    sizes = np.array([len(rows) for rows in groups if is_tested[rows[:1]].any()], np.int64)
+    is_short = sizes < _GROUP_ROWS_A_TURN * _FEWEST_TURNS
+    if sizes.sum() < _ROWS_TO_ROTATE or sizes[is_short].sum() > _MOST_IN_SHORT_RINGS * sizes.sum():
+        return Dealer(groups, settings)
+    most = min(sizes.sum() // _ROWS_A_TURN, sizes[~is_short].min() // _GROUP_ROWS_A_TURN)
+    return Rotator(groups, settings, min(int(most), settings.permutations + 1))
 
 
 def _ranges(start: int, end: int, step: int) -> list[range]:

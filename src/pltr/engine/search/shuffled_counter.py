@@ -1,6 +1,6 @@
 """Counts under many shuffles of the outcome at once, each as further columns to sum."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -29,7 +29,6 @@ class Deal:
     def __init__(self, counter: ItemCounter, branch: Branch, dealer: Dealer, sorted_at_once: int) -> None:
         self.counter, self.dealer, self.moved = counter, dealer, moved_terms(branch)
         self.sorted_at_once = sorted_at_once  # shuffles for which a thread may hold the table in the values' order
-        self.landings: Once[OrderedRows, Callable[[int], Ints]] = Once()
         self.centrings: Once[Rows, Centring] = Once()
 
 
@@ -43,7 +42,7 @@ class ShuffledCounter(ItemCounter):
         self.candidates = NO_HOLES
         self._weights: dict[Channels, tuple[Tally, Weights]] = {}
         self._shuffled: dict[Sums, Floats] = {}
-        self._sorted: dict[OrderedRows, dict[int, Tally]] = {}
+        self._sorted: dict[OrderedRows, Once[int, Tally]] = {}
 
     def each_shuffle_of(self, chunk: Chunk) -> Chunk:
         self.candidates = chunk
@@ -95,13 +94,8 @@ class ShuffledCounter(ItemCounter):
         return np.concatenate(each)[inverse(np.concatenate(list(own.values())))]
 
     def _sorted_under(self, plain: OrderedRows, number: int) -> Tally:
-        held = self._sorted.setdefault(plain, {})
-        if number not in held:
-            if len(held) >= self.deal.sorted_at_once:
-                del held[next(iter(held))]
-            landings = self.deal.landings.get(plain, partial(self.deal.dealer.landings, plain.order))
-            held[number] = plain.unsorted.take(landings(number))
-        return held[number]
+        held = self._sorted.setdefault(plain, Once(self.deal.sorted_at_once))
+        return held.get(number, lambda: plain.unsorted.take(self.deal.dealer.landings(plain, plain.order, number)))
 
     def _candidates_at(self, rows: Ints) -> Chunk:
         return Chunk(self.candidates.fillings, self.candidates.size).take(rows)

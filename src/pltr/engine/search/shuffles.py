@@ -138,7 +138,7 @@ class Shuffles:
             if tested is not None and name not in tested:
                 return table.column(name)
             within = dealer if table is own_table else Dealer([np.arange(len(table))], self.run.settings)
-            return table.column(name).take(within.order(number, salt if tested is None else 0))
+            return table.column(name).take(within.apart(number, salt if tested is None else 0))
 
         def redirect(name: str, view: View | None) -> View:
             view = self.binder.redirect(name, view) if self.binder.redirect else view
