@@ -116,7 +116,7 @@ class ShuffledCounter(ItemCounter):
     def _under_each_shuffle(self, name: Sums, candidates: Chunk) -> Floats:
         """By candidate and shuffle, then by stratum and lane."""
         channels = name.channels
-        each = np.empty((channels.shape[1], candidates.size, len(self.numbers), channels.shape[0]))  # lane by lane
+        each = np.empty((*channels.shape[::-1], candidates.size, len(self.numbers)))  # the long axes are the quick ones
         n_plain = channels.shape[1]  # the lanes that no shuffle changes
         if self.deal.moved & channels.mask or any(map(self._is_moved, channels.lanes)):
             sets, positions = in_prefix_order(self.planner.sets(name, candidates))
@@ -124,11 +124,11 @@ class ShuffledCounter(ItemCounter):
             changed = tally.weighted_sums(sets, weights)[:, :, 1:]
             changed = changed.reshape(len(sets), channels.shape[0], len(self.numbers), -1)
             n_plain -= changed.shape[3]
-            each[n_plain:] = changed.take(positions, axis=0).transpose(3, 0, 2, 1)
+            each[n_plain:] = changed.take(positions, axis=0).transpose(3, 1, 0, 2)
         if n_plain:
             plain = name._replace(channels=channels._replace(lanes=channels.lanes[: n_plain - 1]))
-            each[:n_plain] = np.moveaxis(self.plain.sums(plain, candidates), -1, 0)[:, :, None]
-        return np.moveaxis(each.reshape(len(each), -1, channels.shape[0]), 0, -1)
+            each[:n_plain] = self.plain.sums(plain, candidates).T[..., None]
+        return each.reshape(*each.shape[:2], -1).T
 
     def _weights_of(self, name: Sums) -> tuple[Tally, Weights]:
         if (channels := name.channels) not in self._weights:

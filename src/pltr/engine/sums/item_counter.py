@@ -33,6 +33,7 @@ _GATHERED_AT_ONCE = 64
 _WORTH_RANKING = 1 << 13  # rows
 _CANDIDATES_A_RANKING = 100  # scanning the rows of so many takes about as long
 _MOST_RANKINGS = 16
+_FEW_STRATA = 8
 _KEY_BITS = 56  # of a sort key; the size of the set takes the others
 
 
@@ -107,7 +108,7 @@ class ItemCounter(Counter):
             return self._gathered(term, chunk)
         sums = signed_sum(parts)
         if term.kind == "count":
-            return sums[:, :, 0] if rows.strata else sums[:, 0, 0]
+            return _by_lane(sums)[0] if rows.strata else sums[:, 0, 0]
         if term.kind == "histogram":
             values = self.planner.values(rows)
             return Histogram(values, sums[:, : len(values), 0])
@@ -116,7 +117,7 @@ class ItemCounter(Counter):
             summary = CoMoments(sums[:, 0])
         else:
             [frame] = self.summariser.frames(whole_rows(rows))
-            n, first, second = np.ascontiguousarray(np.moveaxis(sums if rows.strata else sums[:, 0], -1, 0))
+            n, first, second = _by_lane(sums) if rows.strata else np.ascontiguousarray(sums[:, 0].T)
             summary = Moments.from_sums(n, first, second, frame.origin, frame.unit or 1)
         return self._mended(term, chunk, summary, sums, parts)
 
@@ -222,6 +223,13 @@ def in_prefix_order(sets: Ints) -> tuple[Ints, Ints]:
             keys[-1] = keys[-1] << bits | items + 1
     order = np.lexsort(keys[::-1]) if len(keys) > 1 else np.argsort(keys[0])
     return unique[order], inverse(order)[numbers]
+
+
+def _by_lane(sums: Floats) -> Floats:
+    """Laid out so that adding up the strata is quick. numpy adds a few in the same order whatever the layout."""
+    if sums.shape[1] < _FEW_STRATA:
+        return np.ascontiguousarray(sums.T).swapaxes(1, 2)
+    return np.ascontiguousarray(np.moveaxis(sums, -1, 0))
 
 
 def signed_sum(parts: list[tuple[Floats, int]]) -> Floats:
