@@ -33,7 +33,7 @@ class Counter:
         """Bounds on Mann and Whitney's z, if they are quicker to find than it is."""
         return None
 
-    def spread_score_bound(self, test: Test, chunk: Chunk) -> Floats | None:
+    def score_bound(self, test: Test, chunk: Chunk) -> Floats | None:
         """A z whose upper tail is at most the guarded p, if it is quicker to find than that is."""
         return None
 

@@ -32,7 +32,7 @@ from pltr.plan.terms import (
 )
 from pltr.stats.comparison import Comparison
 from pltr.stats.independence import Independence
-from pltr.stats.predicates import RANK, SPREAD
+from pltr.stats.predicates import RANK
 from pltr.stats.tails import Score
 
 UNDEFINED = np.full(1, np.nan)
@@ -163,9 +163,8 @@ class Judge(Evaluator):
 
     def least_guarded_log_p(self, claim: Term, exact_below: float) -> Floats:
         match claim:
-            case Test(sides) if sides.predicate is SPREAD:
-                if (score := self.counter.spread_score_bound(claim, self.chunk)) is not None:
-                    return Score(score).log_tail(1, exact_below)
+            case Test() if (score := self.counter.score_bound(claim, self.chunk)) is not None:
+                return Score(score).log_tail(1, exact_below)
             case And() | Or():
                 return self._connected(claim, lambda part: self.least_guarded_log_p(part, exact_below))
         return self.log_p_bound(claim, exact_below, least=True)

@@ -15,7 +15,8 @@ from pltr.kernels.shuffling import deal, shuffle
 from pltr.settings import Settings
 
 _MAX_WEIGHTS = 1 << 24  # numbers, for each thread
-_MOST_DEALT_LANES = 79  # with more, a pass waits for memory
+_WEIGHTS_IN_CACHE = 1 << 19
+_LANES_FROM_MEMORY = 79  # with more, a pass only waits longer
 _ROWS_TO_ROTATE = 10_000
 _ROWS_A_TURN = 16  # in all the tested groups; with fewer, turns would vary more than fresh shuffles do
 _GROUP_ROWS_A_TURN = 2
@@ -41,7 +42,8 @@ class Dealer:
 
     def batches(self, most: int, lanes: int) -> list[range]:
         """The shuffles' numbers, as many at a time as can be summed together."""
-        room = min(_MOST_DEALT_LANES, _MAX_WEIGHTS // (len(self._rows) + 1))
+        size = len(self._rows) + 1
+        room = min(max(_WEIGHTS_IN_CACHE // size, _LANES_FROM_MEMORY), _MAX_WEIGHTS // size)
         return _ranges(0, self.total, max(1, min(most, room // lanes)))
 
     def order(self, number: int) -> Ints:
