@@ -1,6 +1,5 @@
-"""Holes for columns and outcomes, connectives, permutations, and confirming answers."""
+"""Holes for columns and outcomes, connectives, and confirming answers."""
 
-from functools import partial
 from itertools import permutations, product
 
 import brute_force as brute
@@ -9,38 +8,9 @@ import pandas as pd
 import plain_statistics as plain
 import pytest
 from brute_force import Candidate, at_least, braces, pick, seeds
-from scipy import stats
+from comparing import candidate, compared, groups, large
 
 import pltr
-from pltr.engine.search.dealing import Dealer, Rotator
-from pltr.settings import Settings
-
-
-
-def rotating(turns):
-    """Whatever the size of the table."""
-    dealer = Dealer if turns is None else partial(Rotator, turns=turns)
-    return dealer, brute.engine_constants(dealer_for=lambda groups, _, settings: dealer(groups, settings))
-
-
-def compared(frame, predicate, values, left, right, operator=">", delta=0):
-    values = brute.numbers(frame[values]) if isinstance(values, str) else values
-    known = ~np.isnan(values)
-    sides = [plain.Sample(values[rows & known], values[known]) for rows in (left, right)]
-    return plain.compared(predicate, sides[0], operator, sides[1], delta)
-
-
-def candidate(filling, outcome, *columns):
-    figures = {name: getattr(outcome, name) for name in ("n_left", "n_right", "effect", "p")}
-    return Candidate(filling, figures, outcome.guarded, columns=columns)
-
-
-def large(candidates):
-    return [each for each in candidates if min(each.figures["n_left"], each.figures["n_right"]) >= 10]
-
-
-def groups(frame, entries, most=2):
-    return [e for e in brute.events(brute.Items(frame).of(entries), 1, most) if at_least(e.true.mean(), 0.01)]
 
 
 def against_the_rest(frame, predicate, column, events):
@@ -146,89 +116,6 @@ def test_fnd_is_no_test(seed):
     brute.assert_same(found, wanted, "c")
 
 
-@seeds(2)
-@pytest.mark.parametrize(
-    ("name", "column", "turns"),
-    [
-        *product(["mean", "rank", "spread"], ["y", "code"], [None, 13, 60]),
-        *product(["probability"], ["hit"], [None, 13, 60]),
-        ("own", "y", None),
-    ],
-)
-def test_permutations_equal_shuffling_by_hand(name, column, turns, seed):
-    """Values stay within the selection, and gaps stay where they are."""
-    frame, shuffles = brute.random_table(np.random.default_rng(seed), 260), 59
-    values, men = brute.numbers(frame[column]), brute.mask(frame.sex == "m")
-    events = [e for e in groups(frame, ["flag", "colour"]) if (e.true & men).any()]
-    kinds = 2 * men + np.isnan(values)
-
-    def own(left, right, margin, sign):
-        return plain.mean(left, right, margin, sign)[:2]
-
-    def family_of(values):
-        predicate = getattr(plain, name, own)
-        return large(
-            candidate({"c": e}, compared(frame, predicate, values, e.true & men, e.false & men)) for e in events
-        )
-
-    family, smallest = family_of(values), []
-    dealer, in_the_engine = rotating(turns)
-    alike = dealer(
-        [np.flatnonzero(kinds == kind) for kind in dict.fromkeys(kinds)], Settings(seed=seed, permutations=shuffles)
-    )
-    for number in range(shuffles):
-        order = alike.order(number)
-        assert sorted(order) == list(range(len(frame))) and (kinds[order] == kinds).all()
-        smallest.append(np.nanmin([each.guarded for each in family_of(values[order])]))
-    for each in family:
-        each.figures = {"p_adj": (1 + sum(at_least(each.guarded * (1 + 1e-9), p) for p in smallest)) / (1 + shuffles)}
-    session = pltr.Session({"R": frame})
-    session.add_predicate("own", lambda a, b, delta: 1 - own(plain.Sample(a, a), plain.Sample(b, b), delta, 1)[1])
-    with brute.chunks_for(seed), in_the_engine:
-        found = session.evaluate(
-            f'let M = R(sex = "m")\nfind M(?c)[{column}] >*{name} M(not ?c)[{column}] with ?c from {{flag, colour}} '
-            f'keep all using correction = "permutation", permutations = {shuffles}, alpha = 0.5, seed = {seed}'
-        )
-    assert found.tested == len(family)
-    brute.assert_same(found, [each for each in family if max(each.figures["p_adj"], each.guarded) <= 0.5], "c")
-
-
-def test_permutations_shuffle_one_tested_column_at_a_time():
-    """Shuffled together, `age` would still explain `y` in every shuffle, and nothing could be found."""
-    rng = np.random.default_rng(0)
-    age = rng.normal(size=120)
-    session = pltr.Session({"R": pd.DataFrame({"age": age, "y": age + rng.normal(size=120)})})
-    session.add_predicate("own", lambda a, b, delta: 1 - plain.mean(plain.Sample(a, a), plain.Sample(b, b), 0, 1)[1])
-    query = 'find R(?c)[?v] >*{} R(not ?c)[?v] with ?c size 1 using correction = "permutation", permutations = 19'
-    for name in "mean", "own":
-        assert set(session.evaluate(query.format(name)).to_pandas().v) == {"age", "y"}
-
-
-@pytest.mark.parametrize(
-    "formula",
-    [
-        "R(?c)[?x] >*probability R(not ?c)[?x] given sex with ?c from {flag}, ?x from {hit}",
-        'correlated(-> ?x...) in R(sex = "m") with ?x from {flag, hit, town} arity 2..3',
-    ],
-)
-def test_permutations_of_tested_holes_find_what_is_planted(formula):
-    rng = np.random.default_rng(0)
-    sex, town = rng.choice(["f", "m"], 600), rng.choice(["a", "b"], 600)
-    flag = rng.random(600) < 0.2 + 0.6 * (sex == "m")
-    hit = rng.random(600) < 0.05 + 0.3 * flag + 0.5 * (sex == "m")
-    frame = pd.DataFrame({"sex": sex, "town": town, "flag": flag, "hit": hit})
-    answers = pltr.evaluate(f'find {formula} using correction = "permutation", permutations = 39', R=frame).to_pandas()
-    assert answers.p_adj[0] == brute.close(1 / 40)
-    assert {answers.iloc[0, i].removeprefix("not ") for i in (0, 1)} == {"flag", "hit"}
-
-
-@pytest.mark.parametrize("right", [";1 R(not ?c)[y]", " 2", " R(not ?c)[w]"])
-def test_permutations_are_refused_where_shuffling_is_not_the_null_hypothesis(right):
-    frame = brute.random_table(np.random.default_rng(0))
-    with pytest.raises(pltr.Error, match="permutations"):
-        pltr.evaluate(f'find R(?c)[y] >*mean{right} using correction = "permutation"', R=frame)
-
-
 @seeds(8)
 def test_confirm_tests_the_answers_again_corrected_for_their_number(seed, tmp_path):
     rng = np.random.default_rng(seed)
@@ -301,48 +188,6 @@ def test_holdout_searches_some_rows_and_confirms_on_the_others(seed):
     assert list(found.to_pandas().p_adj) == brute.close(list(by_hand.to_pandas().p_adj))
 
 
-def test_every_shuffle_is_as_likely_as_any_other():
-    orders = list(map(Dealer([np.array([0, 2, 3, 5]), np.array([1, 4])], Settings()).order, range(4800)))
-    counts = np.unique(orders, axis=0, return_counts=True)[1]
-    assert len(counts) == 4 * 3 * 2 * 2 and stats.chisquare(counts).pvalue > 0.001
-    orders = np.array(list(map(Dealer([np.arange(1000)], Settings(seed=1)).order, range(2000))))
-    tenths = np.bincount((np.arange(1000) // 100 * 10 + orders // 100).ravel()).reshape(10, 10)
-    assert stats.chi2_contingency(tenths).pvalue > 0.001
-
-
-@pytest.mark.parametrize("turns", [2, 3, 5])
-def test_the_table_holds_a_uniform_rank_among_its_rotations(turns):
-    """That is what makes the test exact. It is tried on skewed values, in a ring hardly longer than the turns."""
-    rng, ranks = np.random.default_rng(0), []
-    for seed in range(3000):
-        values, rotator = rng.lognormal(size=7), Rotator([np.arange(7)], Settings(seed=seed, permutations=4), turns)
-        ranks.append(sum(values[rotator.order(number)[:3]] @ [1, 2, 9] > values[:3] @ [1, 2, 9] for number in range(4)))
-    assert stats.chisquare(np.bincount(ranks, minlength=5)).pvalue > 0.001
-
-
-@pytest.mark.parametrize(
-    "formula",
-    [
-        "R(?c)[y] >*mean R(not ?c)[y] given sex",
-        "R(?c)[y > 0] >*probability R(not ?c)[y > 0] given sex",
-        "R(?c)[x, y] <>*correlation R(not ?c)[x, y]",
-        "R(?c)[y] >*rank R(not ?c)[y] and R(?c)[y] >*mean R(not ?c)[y]",
-    ],
-)
-def test_rotations_are_summed_as_if_they_were_dealt(formula, monkeypatch):
-    rng = np.random.default_rng(1)
-    frame = pd.DataFrame({name: rng.choice(["a", "b", "c", None], 400) for name in ("sex", "town", "job")})
-    frame["x"] = rng.normal(size=400)
-    frame["y"] = (rng.normal(size=400) + (frame.town == "a") * (0.4 + frame.x / 4)).where(rng.random(400) < 0.9)
-    query = f'find {formula} with ?c from {{town, job}} keep all using correction = "permutation", permutations = 59'
-    with rotating(25)[1]:
-        summed = pltr.evaluate(f"{query}, alpha = 0.6", R=frame).to_pandas()
-        monkeypatch.setattr(Rotator, "weights", Dealer.weights)
-        dealt = pltr.evaluate(f"{query}, alpha = 0.6", R=frame).to_pandas()
-    assert (summed.p_adj > 1 / 60).any()
-    pd.testing.assert_frame_equal(summed, dealt)
-
-
 def test_confirming_in_rows_that_were_searched_says_so():
     frame = pd.DataFrame({"g": [0, 1] * 100, "y": np.arange(200) % 2 * 9 + np.arange(200) % 7, "i": range(200)})
     session = pltr.Session({"R": frame})
@@ -351,19 +196,6 @@ def test_confirming_in_rows_that_were_searched_says_so():
     assert "saw" not in " ".join(session.evaluate("confirm(F, R(i >= 100))").notes)
     plan = session.evaluate("explain find R(?c)[y] >*mean R(not ?c)[y] using holdout = 30%")
     assert "on a random 30% of the rows" in str(plan)
-
-
-@pytest.mark.parametrize("predicate", ["rank", "mean"])
-def test_permutations_stay_within_a_selection_however_a_side_spells_it(predicate):
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame({name: rng.random(600) < 0.5 for name in "abst"}).assign(y=rng.normal(size=600))
-    frame["y"] += 0.3 * frame.a
-    query = f"find R(?c and s)[y] >*{predicate} R({{}})[y] with ?c from {{{{a, t}}}} keep all"
-    query += " using correction = permutation, permutations = 99, alpha = 0.9"
-    sides = "not ?c and s", "(not ?c and s) or (s and not ?c and b)"
-    plainly, oddly = (pltr.evaluate(query.format(side), R=frame).to_pandas() for side in sides)
-    assert plainly.p_adj.nunique() > 1
-    pd.testing.assert_frame_equal(plainly, oddly)
 
 
 def test_diverse_on_a_tall_table_equals_comparing_all_the_rows():

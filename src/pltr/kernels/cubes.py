@@ -3,7 +3,16 @@
 import numpy as np
 
 from pltr.arrays import Array, Floats, Ints
-from pltr.kernels.support import LANES, WIDE, add_lanes, add_wide, count_and_add_lanes, count_and_add_wide, kernel, stopped
+from pltr.kernels.support import (
+    LANES,
+    WIDE,
+    add_lanes,
+    add_wide,
+    count_and_add_lanes,
+    count_and_add_wide,
+    kernel,
+    stopped,
+)
 
 _TILE = 2048  # rows
 _WEIGHTS_A_TILE = 1 << 15

@@ -27,7 +27,7 @@ def _likeness(sets: Ints, i: int, part: int) -> tuple[int, bool, bool]:
 
 
 @inlined
-def _count_below(prefix: Array, bits: Array, row: int, borders: Borders, before: Ints, below: Floats) -> None:
+def _count_below(prefix: Array, bits: Array, row: np.int64, borders: Borders, before: Ints, below: Floats) -> None:
     """For each border, the bits below it that a row shares with a prefix, which starts at the first border's word."""
     words, low_bits = borders
     start, size, total = words[0], np.int64(words[-1] - words[0]), 0

@@ -116,7 +116,9 @@ def _adding_lanes(width: int, *, counts: bool) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(ir.DoubleType(), width)
-        into, out_of = (builder.bitcast(at, vector.as_pointer()) for at in _addresses(context, builder, signature, args))
+        into, out_of = (
+            builder.bitcast(at, vector.as_pointer()) for at in _addresses(context, builder, signature, args)
+        )
         added = builder.load(out_of, align=8)
         if counts:
             added = builder.insert_element(added, ir.DoubleType()(1), ir.IntType(32)(0))

@@ -1,4 +1,4 @@
-"""A bound on the test of `spread` from sums about one centre, which add up over rows as a side's own distances do not."""
+"""A bound on the test of `spread` from sums about one centre, which add up over rows, unlike a side's distances."""
 
 from typing import NamedTuple
 
@@ -47,10 +47,10 @@ class _Distances:
         return np.minimum(np.maximum(x, self.lowest), self.highest)
 
     def squares(self, x: Floats) -> Floats:
-        return self.least + self.n * np.square(x - self.centre)
+        return np.asarray(self.least + self.n * np.square(x - self.centre))
 
 
-def greatest_score(wider: Centred, narrower: Centred, whole: Whole) -> Floats:
+def greatest_spread_score(wider: Centred, narrower: Centred, whole: Whole) -> Floats:
     """No less than 0, nor than the smaller of Welch's t and the pooled t."""
     a, b = _Distances(wider, whole), _Distances(narrower, whole)
     shares = 1 / a.n + 1 / b.n

@@ -185,7 +185,7 @@ class CoMoments(NamedTuple):
     def r(self) -> Floats:
         n, x, y, xx, xy, yy = np.moveaxis(self.sums[..., :6], -1, 0)
         mean_x, mean_y = x / n, y / n
-        r = (xy - x * mean_y) / (np.sqrt(xx - x * mean_x) * np.sqrt(yy - y * mean_y))
+        r: Floats = (xy - x * mean_y) / (np.sqrt(xx - x * mean_x) * np.sqrt(yy - y * mean_y))
         return np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r)
 
     def shape(self) -> "Shape":

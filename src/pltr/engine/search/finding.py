@@ -10,13 +10,13 @@ from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.candidates import Candidates
 from pltr.engine.search.collecting import Collector
+from pltr.engine.search.first_screen import first_screen
 from pltr.engine.search.found import EXTENT, Found, Ranking
 from pltr.engine.search.keep.diverse import diverse
 from pltr.engine.search.keep.generalising import Generalisations
 from pltr.engine.search.keep.productive import check_productive
 from pltr.engine.search.naming import answers_relation
 from pltr.engine.search.remarks import account_of, remarks_on
-from pltr.engine.search.screen import first_screen
 from pltr.engine.search.shuffles import Shuffles
 from pltr.errors import Error
 from pltr.plan.binder import Binder

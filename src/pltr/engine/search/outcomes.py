@@ -1,7 +1,6 @@
 """What a shuffle moves, and among which rows."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 

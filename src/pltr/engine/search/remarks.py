@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from pltr.engine.search.collecting import Collector
+from pltr.engine.search.first_screen import Dominating, dominating
 from pltr.engine.search.found import Ranking
 from pltr.engine.search.naming import formulas
-from pltr.engine.search.screen import Dominating, dominating
 from pltr.plan.branches import Branch
 from pltr.plan.claims import holds_a_test, tests_of
 from pltr.plan.conditions import members

@@ -8,25 +8,17 @@ import numpy as np
 
 from pltr.arrays import Floats, Ints, inverse
 from pltr.engine.chunks import NO_HOLES, Chunk
-from pltr.engine.counter import whole_rows
 from pltr.engine.once import Once
-from pltr.engine.search.centring import Centring
 from pltr.engine.search.dealing import Dealer
-from pltr.engine.search.outcomes import moved_terms, outcome_of
-from pltr.engine.sides import summaries_for
+from pltr.engine.search.outcomes import moved_terms
+from pltr.engine.search.screening import Screen
 from pltr.engine.sums.item_counter import ItemCounter, in_prefix_order, signed_sum
 from pltr.engine.sums.names import Sums
 from pltr.engine.sums.ordered_rows import OrderedRows, Scan, Split
 from pltr.engine.sums.tally import Tally
 from pltr.engine.sums.weights import Channels, Weights
-from pltr.kernels.screens import SideSums, greatest_scores
 from pltr.plan.branches import Branch
-from pltr.plan.claims import sides_of
 from pltr.plan.terms import Rows, Summary, Term, Test
-from pltr.stats.means import Welch
-from pltr.stats.predicates import MEAN, PROBABILITY, RANK, SPREAD
-from pltr.stats.shares import StratifiedProbability
-from pltr.stats.spread_bounds import Centred, greatest_score
 
 
 class Deal:
@@ -35,7 +27,7 @@ class Deal:
     def __init__(self, counter: ItemCounter, branch: Branch, dealer: Dealer, sorted_at_once: int) -> None:
         self.counter, self.dealer, self.moved = counter, dealer, moved_terms(branch)
         self.sorted_at_once = sorted_at_once  # shuffles for which a thread may hold the table in the values' order
-        self.centrings: Once[Rows, Centring] = Once()
+        self.screen = Screen(counter.planner)
 
 
 class ShuffledCounter(ItemCounter):
@@ -48,11 +40,12 @@ class ShuffledCounter(ItemCounter):
         self.candidates = NO_HOLES
         self._weights: dict[Channels, tuple[Tally, Weights]] = {}
         self._shuffled: dict[Sums, Floats] = {}
+        self._by_side: dict[tuple[Chunk, Rows, Channels], Floats] = {}
         self._sorted: dict[OrderedRows, Once[int, Tally]] = {}
 
     def each_shuffle_of(self, chunk: Chunk) -> Chunk:
         self.candidates = chunk
-        self._shuffled = {}
+        self._shuffled, self._by_side = {}, {}
         size = chunk.size * len(self.numbers)
         return Chunk({}, size, np.arange(size))
 
@@ -69,34 +62,14 @@ class ShuffledCounter(ItemCounter):
         return None  # a shuffle changes the ranks among the rows that a candidate knows
 
     def score_bound(self, test: Test, chunk: Chunk) -> Floats | None:
-        predicate, (higher, lower) = test.sides.predicate, sides_of(test)[:: test.sign]
-        if predicate is SPREAD and (outcome := outcome_of(test)):
-            lanes, whole = self.deal.centrings.get(outcome, partial(Centring.of, outcome, self.summariser))
-            wider, narrower = (self._lanes(side, Channels(frozenset(), lanes), chunk)[:, 0] for side in (higher, lower))
-            return greatest_score(Centred(*wider), Centred(*narrower), whole)
-        if predicate is PROBABILITY:
-            return greatest_scores(self._hits(higher, chunk), self._hits(lower, chunk), StratifiedProbability.min_rows)
-        if predicate is MEAN:
-            return greatest_scores(self._powers(higher, chunk), self._powers(lower, chunk), Welch.min_rows)
-        if predicate is RANK and (ranks := self.planner.pooled_ranks(higher, lower)):
-            return greatest_scores(self._powers(ranks[0].rows, chunk), self._powers(ranks[1].rows, chunk), 1)
-        return None
+        return self.deal.screen.score_bound(test, partial(self._lanes, chunk))
 
-    def _lanes(self, rows: Rows, channels: Channels, chunk: Chunk) -> Floats:
-        """By lane, stratum and candidate."""
-        parts = [(self.sums(name, chunk), n) for name, n in self.planner.parts(rows, channels)]
-        return np.ascontiguousarray(signed_sum(parts).T) if parts else np.zeros((*channels.shape[::-1], chunk.size))
-
-    def _hits(self, side: Rows, chunk: Chunk) -> SideSums:
-        channels = Channels(frozenset(), (), side.strata)
-        [n], [hits] = (self._lanes(each.rows, channels, chunk) for each in summaries_for("share", side))
-        return n, hits, hits, 0.0, 1.0
-
-    def _powers(self, side: Rows, chunk: Chunk) -> SideSums:
-        channels, [frame] = self.planner.channels(Summary("moments", side)), self.summariser.frames(whole_rows(side))
-        assert channels
-        n, first, second = self._lanes(side, channels, chunk)
-        return n, first, second, frame.origin, frame.unit or 1.0
+    def _lanes(self, chunk: Chunk, rows: Rows, channels: Channels) -> Floats:
+        if (key := (chunk, rows, channels)) not in self._by_side:  # a two-sided test asks twice
+            parts = [(self.sums(name, chunk), n) for name, n in self.planner.parts(rows, channels)]
+            sums = signed_sum(parts) if parts else np.zeros((chunk.size, *channels.shape))
+            self._by_side[key] = np.ascontiguousarray(sums.T)
+        return self._by_side[key]
 
     def ordered(self, rows: Rows) -> OrderedRows:
         plain = self.plain.ordered(rows)

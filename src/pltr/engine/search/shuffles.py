@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pltr.arrays import Floats, Ints
+from pltr.arrays import Floats
 from pltr.engine.chunks import CHUNK_SIZE, Chunk, batched
 from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.judge import Judge, summaries_in
@@ -68,12 +68,12 @@ class Shuffles:
             return
         if len({outcome.table for outcome in outcomes_of(branch)}) > 1:
             raise Error("permutations need all the tests to be on one table", _USE_HOLM)
-        family = list(batched(_family(source), 2 * CHUNK_SIZE))
+        family = list(batched(_family(source), CHUNK_SIZE))
         if not family:
             return
         deal, batches = self._deal_and_batches(source)
         cells = (prod(channels.shape) for channels in _summed(source))
-        size = max(1, min(MAX_CELLS // max(cells, default=1), 2 * CHUNK_SIZE) // max(map(len, batches)))
+        size = max(1, min(2 * MAX_CELLS // max(cells, default=1), 4 * CHUNK_SIZE) // max(map(len, batches)))
         pieces = [piece for chunk in family for piece in chunk.pieces(size)]
 
         def judge(numbers: range) -> None:

@@ -11,7 +11,7 @@ from pltr.engine.sums.sharing import shares_of
 from pltr.engine.sums.weights import Weights
 from pltr.kernels.cubes import choose_hosts, fill_margins
 
-_TALL = 1 << 15  # steps of a pass
+_TALL = 1 << 15  # rows, or a quarter as many with many lanes
 _HOST_IN_CACHE = 1 << 16  # numbers
 _MOST_CACHES = 16
 _MAX_WHOLE = 1 << 21  # numbers, in a host of all the facets
@@ -24,7 +24,7 @@ class Hosts:
     def __init__(self, codes: FacetCodes, weights: Weights) -> None:
         self.codes, self.weights, self.run = codes, weights, codes.run
         n_rows, whole = len(weights.rows), float(np.prod(codes.levels + 1.0))
-        most = n_rows // _ROWS_A_HOST_CELL if weights.steps >= _TALL else 0
+        most = n_rows // _ROWS_A_HOST_CELL if min(weights.steps, 4 * n_rows) >= _TALL else 0
         self.is_whole = whole <= min(2 * most, _MAX_WHOLE // weights.cell_size)  # one pass then serves a whole search
         # With many lanes, adding a row takes hardly longer in the next larger cache, so fewer and larger hosts pay.
         numbers = _HOST_IN_CACHE * min(weights.vectors, _MOST_CACHES)

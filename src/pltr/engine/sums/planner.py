@@ -26,6 +26,7 @@ from pltr.plan.terms import (
     Strata,
     Summary,
     Term,
+    Terms,
     and_parts,
     conjoin,
     count,
@@ -51,6 +52,7 @@ class SumPlanner:
         self._tallies: Once[Relation, tuple[Tally, Ints]] = Once()
         self._polynomials: dict[tuple[Relation, Term], Polynomial | None] = {}
         self._channels: dict[Summary, Channels] = {}
+        self._lanes: dict[Terms, Terms] = {}
         self._samples: dict[Rows, Rows] = {}
         self._conditions: dict[tuple[int, Relation], Term] = {}
 
@@ -109,6 +111,7 @@ class SumPlanner:
                 self._channels[term] = Channels(frozenset(), (), self._stratum_for_each_value(rows))
             else:
                 lanes = () if term.kind == "count" else self.summariser.powers(term.kind, whole_rows(rows))
+                lanes = self._lanes.setdefault(lanes, lanes)  # one object is quicker to compare than two equal ones
                 self._channels[term] = Channels(frozenset(), lanes, rows.strata)
         return self._channels[term]
 

@@ -41,7 +41,7 @@ class Weights:
     def __init__(self, mask: Mask, strata: Ints, shape: tuple[int, int]) -> None:
         self.mask, self.strata, self.shape = mask, strata, shape
         self.step = shape[1] - 1
-        # Kernels read a row's lanes a vector at a time, from one place before them, where they put the 1 that counts it.
+        # Kernels read a row's lanes in vectors, from one place before them, where they put the 1 that counts it.
         self.flat = np.empty(len(mask) * self.step + WIDE)
         self.flat[0] = self.flat[1 - WIDE :] = 0
         self.lanes = self.flat[1 : 1 - WIDE].reshape(len(mask), self.step)
