@@ -143,18 +143,6 @@ def mark_ranges(codes: Array, ranges: Ints, rows: Ints, bits: Array) -> None:
 
 
 @kernel
-def intersect(bits: Array, sets: Ints, mask: Array, out: Array) -> None:
-    for start in range(0, len(mask), _WORDS_A_TILE):
-        for i in range(len(sets)):
-            own, before = out[i, start : start + _WORDS_A_TILE], mask[start:]
-            for d in range(_length(sets, i) if sets[i, 0] >= 0 else 1):
-                item = bits[sets[i, d], start:] if sets[i, d] >= 0 else before
-                for w in range(len(own)):
-                    own[w] = before[w] & item[w]
-                before = own
-
-
-@kernel
 def bit_sums(
     bits: Array, mask: Array, sets: Ints, weights: Floats, step: int, strata: Ints, out: Floats, stop: Array
 ) -> None:

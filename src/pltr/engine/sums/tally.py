@@ -13,7 +13,7 @@ from pltr.engine.sums.cube_sums import CubeSums
 from pltr.engine.sums.encodings import FacetCodes, ItemBits
 from pltr.engine.sums.sharing import shares_of
 from pltr.engine.sums.weights import Channels, Weights, words_for
-from pltr.kernels.sums import bit_sums, intersect, slice_sums
+from pltr.kernels.sums import bit_sums, slice_sums
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
 from pltr.tables.buffers import counts_of
@@ -140,11 +140,13 @@ class Tally:
             slice_sums(codes, self.levels, self.layout.ranges, sets, rows, *added, sums, self.run.stop)
         return sums[:, :, : weights.shape[1]]
 
-    def row_bits(self, sets: Ints, channels: Channels) -> Array:
-        """For each set, a bit for each of its rows."""
-        rows = np.empty((len(sets), self.words), np.uint64)
-        intersect(*self._bits.of(sets), self.weights(channels).bits, rows)
-        return rows
+    @property
+    def holds_all_bits(self) -> bool:
+        return self._bits.all_fit
+
+    def intersections(self, sets: Ints, channels: Channels) -> tuple[Array, Ints, Array]:
+        """The items' bits, the sets in terms of those, and the mask's bits."""
+        return *self._bits.of(sets), self.weights(channels).bits
 
     def on_bits(self, sets: Ints, job: Callable[[Array, Ints], Floats]) -> Floats:
         """`job` of the items' bits and of the sets in terms of those, for as many sets at a time as there is room."""
