@@ -264,3 +264,19 @@ def test_a_far_value_outside_the_sides_does_not_touch_their_spread(far, sign):
     a, b = ((y - y.median()).abs() for y in (frame.y[frame.ok & frame.g], frame.y[frame.ok & ~frame.g]))
     expected = stats.ttest_ind(a, b, equal_var=False, alternative="greater").pvalue
     assert (found.left, found.right, found.p) == pytest.approx((a.mean(), b.mean(), expected), rel=1e-10, abs=0)
+
+
+@pytest.mark.parametrize("digits", [1, 4, 12])
+def test_ranks_and_distances_are_scipys_where_candidates_go_through_a_tall_table_together(digits):
+    rng, size = np.random.default_rng(0), 530_000
+    g, y = rng.choice([0, 1, 2], size, p=[0.02, 0.08, 0.9]), np.round(rng.normal(size=size) * 10.0**digits)
+    frame = pd.DataFrame({"g": pd.Categorical(g), "y": y * (1 + 0.03 * (g < 2)) // 1 + (g < 2) * 10 ** (digits - 1)})
+    query = "find R(?c)[y] {} R(not ?c)[y] with ?c size 1 keep all using correction = none"
+    tests = f"<*rank;(-{10**digits})", "<>*spread"
+    shifted, spreads = (pltr.evaluate(query.format(test), R=frame).to_pandas() for test in tests)
+    for level in range(3):
+        a, b = frame.y[g == level].to_numpy(), frame.y[g != level].to_numpy()
+        welch = stats.ttest_ind(np.abs(a - np.median(a)), np.abs(b - np.median(b)), equal_var=False)
+        assert list(np.log(spreads.p[spreads.n_left == len(a)])) == brute.close([np.log(welch.pvalue)])
+        share = stats.mannwhitneyu(a - 10**digits, b).statistic / len(a) / len(b)
+        assert list(shifted.left[shifted.n_left == len(a)]) == brute.close([share])

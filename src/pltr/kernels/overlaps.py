@@ -46,11 +46,11 @@ def own_bits(rows: Intersections) -> Array:
 @kernel
 def bits_to_come(rows: Intersections) -> Ints:
     """For each answer and tile, the number of bits from that tile on; and then 0."""
-    n_words = len(rows[2])
+    n_words, zero = len(rows[2]), int(np.int64(0))  # a literal would have `_fill` compiled once more
     counts, tiles = np.zeros((len(rows[1]), -(-n_words // _TILE) + 1), np.int64), np.empty((1, _TILE), Word)
     for tile in range(counts.shape[1] - 2, -1, -1):
         for i in range(len(counts)):
-            _fill(rows, i, tile * _TILE, tiles, np.int64(0), np.int64(0))
+            _fill(rows, i, tile * _TILE, tiles, zero, zero)
             counts[i, tile] = counts[i, tile + 1] + _shared(tiles, 0, 0, min(_TILE, n_words - tile * _TILE))
     return counts
 
@@ -78,16 +78,16 @@ def drop_alike(new: Rowsets, others: Rowsets, stays: Mask, are_same: bool, stop:
                     fits = (lacking <= min(to_come[i, 0], other_to_come[k, 0])) & (groups[i] == other_groups[k])
                     n_open += fits & (not are_same or stays[k])
             is_alike[:], held[_BLOCK:] = False, -1
-            tile = n_alike = np.int64(0)
+            tile = n_alike = zero = int(np.int64(0))
             while n_open:
                 n_tried, n_open, size = n_open, 0, min(_TILE, len(rows[2]) - tile * _TILE)
                 for p in range(n_tried):
                     i, k = pairs[p, 0], pairs[p, 1]
                     own, theirs = i - first, _BLOCK + k - other
                     if held[own] != tile:
-                        _fill(rows, i, tile * _TILE, tiles, own, np.int64(0))
+                        _fill(rows, i, tile * _TILE, tiles, own, zero)
                     if held[theirs] != tile:
-                        _fill(other_rows, k, tile * _TILE, tiles, theirs, np.int64(0))
+                        _fill(other_rows, k, tile * _TILE, tiles, theirs, zero)
                     held[own] = held[theirs] = tile
                     lacking = pairs[p, 2] - _shared(tiles, own, theirs, size)
                     if lacking <= 0:

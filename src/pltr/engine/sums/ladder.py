@@ -14,6 +14,7 @@ from pltr.stats.order import edges_of
 from pltr.stats.ranks import shifted
 
 _MOST_ROWS_A_BLOCK = 2048
+_VALUES_IN_CACHE = 1 << 14
 
 
 class Places(NamedTuple):
@@ -39,7 +40,7 @@ class Ladder:
 
     @cached_property
     def words(self) -> Floats:
-        """As `distance_sums` takes them."""
+        """For each 64 values: the first, the last, and the sums of where they lie between those and of its square."""
         values = self.values[: len(self.values) // 64 * 64].reshape(-1, 64)
         shares, widths = values - values[:, :1], values[:, -1:] - values[:, :1]
         shares /= np.where(widths > 0, widths, 1)
@@ -71,6 +72,10 @@ class Ladder:
         if not margin:
             return Places(ends, by_place(self.edges[:-1]), ends, entangled)
         distinct = self.values[self.edges[:-1]]
-        moved = shifted(distinct, margin, distinct)
-        lower, upper = (by_place(self.edges[distinct.searchsorted(moved, side)]) for side in ("left", "right"))
-        return Places(ends, lower, upper, entangled)
+        lower, upper = np.empty((2, len(distinct)), self.edges.dtype)
+        for start in range(0, len(distinct), _VALUES_IN_CACHE):
+            some = slice(start, start + _VALUES_IN_CACHE)
+            moved = shifted(distinct[some], margin, distinct)
+            at = distinct.searchsorted(moved)
+            lower[some], upper[some] = self.edges[at], self.edges[at + (distinct.take(at, mode="clip") == moved)]
+        return Places(ends, by_place(lower), by_place(upper), entangled)

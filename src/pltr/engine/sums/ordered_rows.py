@@ -45,7 +45,7 @@ class OrderedRows:
         return moved
 
     def rank_moments(self, a: Rows, b: Rows, margin: float, chunk: Chunk) -> tuple[Moments, Moments]:
-        known = *self.ladder.places(margin), self.ladder.ties
+        known = self.ladder.places(margin)[:], self.ladder.ties
         sums = self._scanned(lambda parts: rank_sums(parts, *known), (a, b), chunk, margin)
         m, n, first, second, squares = sums.T
         return Moments.from_sums(m, first, second, 0.0), Moments.from_sums(n, -first, squares - second, 0.0)
@@ -58,7 +58,7 @@ class OrderedRows:
     def distances(self, rows: Rows, chunk: Chunk) -> tuple[Floats, Moments]:
         ladder = self.ladder
         known = ladder.places(0).ends, ladder.values, ladder.words
-        sums = self._scanned(lambda parts: distance_sums(parts, *known), (rows,), chunk, "distances")
+        sums = self._scanned(lambda parts: distance_sums(parts, known), (rows,), chunk, "distances")
         n, first, second, origin, unit, median = sums.T
         return median, Moments.from_sums(n, first, second, origin, unit)
 

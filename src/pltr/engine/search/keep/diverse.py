@@ -31,7 +31,10 @@ def diverse(ranking: Ranking, most: int | None, *, within_branches: bool = False
         run.progress("comparing the answers' rows", start, len(ranking.order))
         numbers, first = ranking.order[start : start + step], ranking.parts[0]
         if shared:
-            rows, groups = _intersections(first.source, shared, first.chunk.take(numbers)), np.zeros(len(numbers), np.int64)
+            rows, groups = (
+                _intersections(first.source, shared, first.chunk.take(numbers)),
+                np.zeros(len(numbers), np.int64),
+            )
         else:
             rows, groups = _own_rows_and_groups(ranking, numbers, within_branches)
         (bits, sets, mask), to_come = rows, bits_to_come(rows)
