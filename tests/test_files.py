@@ -362,3 +362,16 @@ def test_a_byte_order_mark_of_utf16_gives_the_hint(load):
     with pytest.raises(Error) as caught:
         load(CLEAN.encode("utf-16"))
     assert caught.value.hint == 'load it using encoding = "utf-16"'
+
+
+def test_a_file_that_changes_between_two_passes_is_refused(tmp_path, monkeypatch):
+    path, numbers, keep_as_text = tmp_path / "log.csv", "a,b\n" + "1234,5678\n" * 250_000, BlockReader.keep_as_text
+    path.write_text(numbers + "word,1\n")
+
+    def change(reader, positions):
+        path.write_text(numbers + ("word,word\n" if positions else "word,1\n"))
+        keep_as_text(reader, positions)
+
+    monkeypatch.setattr(BlockReader, "keep_as_text", change)
+    with pytest.raises(pltr.Error, match="changed while it was read"):
+        pltr.load(path)

@@ -14,7 +14,7 @@ from scipy import stats
 
 import pltr
 from pltr.engine.search.dealing import Dealer, Rotator, dealer_for
-from pltr.engine.search.shuffles import Shuffles
+from pltr.engine.search.minima import Minima
 from pltr.engine.sums.ordered_rows import OrderedRows
 from pltr.settings import Settings
 
@@ -222,11 +222,11 @@ def test_no_screen_rules_out_a_smaller_p(formula, column, seed, monkeypatch):
     frame = frame.assign(s=rng.random(size) < 0.4, x=COLUMNS[column](rng, size), y=COLUMNS[column](rng, size))
     frame["y"] = frame.y.where(rng.random(size) < 0.9)
 
-    def compare(_, branch, judge, *__):
-        slack.extend(judge.guarded_log_p(branch.claim) - judge.least_guarded_log_p(branch.claim, 1.0))
-        assert not (np.isnan(judge.least_guarded_log_p(branch.claim, 1.0)) & (judge.log_p(branch.claim) < -0.7)).any()
+    def compare(_, claim, judge, *__):
+        slack.extend(judge.guarded_log_p(claim) - judge.least_guarded_log_p(claim, 1.0))
+        assert not (np.isnan(judge.least_guarded_log_p(claim, 1.0)) & (judge.log_p(claim) < -0.7)).any()
 
-    monkeypatch.setattr(Shuffles, "_lower", compare)
+    monkeypatch.setattr(Minima, "lower", compare)
     pltr.evaluate(f"find {formula} with ?c from {{f, g, h}} using correction = permutation, permutations = 40", R=frame)
     assert len(slack) > 300 and np.nanmin(slack) > -1e-9
 

@@ -73,6 +73,8 @@ def read_delimited(path: Path, options: Options) -> Sheet:
         del columns  # a word came after blocks of numbers or dates, whose spelling now matters
         reader.keep_as_text(mixed)
         columns, ragged_rows = _read_columns(path, reader)
+        if any(column.is_mixed for column in columns):
+            raise Error("the file changed while it was read", "load it again")
     notes = list(shape.notes)
     if ragged_rows:
         done = "dropped" if options.ragged == "drop" else "filled or cut"

@@ -9,25 +9,13 @@ import numpy as np
 from pltr.arrays import Floats, Ints, inverse
 from pltr.engine.chunks import NO_HOLES, Chunk
 from pltr.engine.once import Once
-from pltr.engine.search.dealing import Dealer
-from pltr.engine.search.outcomes import moved_terms
-from pltr.engine.search.screening import Screen
+from pltr.engine.search.deal import Deal
 from pltr.engine.sums.item_counter import ItemCounter, in_prefix_order, signed_sum
 from pltr.engine.sums.names import Sums
 from pltr.engine.sums.ordered_rows import OrderedRows, Scan, Split
 from pltr.engine.sums.tally import Tally
 from pltr.engine.sums.weights import Channels, Weights
-from pltr.plan.branches import Branch
 from pltr.plan.terms import Rows, Summary, Term, Test
-
-
-class Deal:
-    """What all the shuffles of a branch share."""
-
-    def __init__(self, counter: ItemCounter, branch: Branch, dealer: Dealer, sorted_at_once: int) -> None:
-        self.counter, self.dealer, self.moved = counter, dealer, moved_terms(branch)
-        self.sorted_at_once = sorted_at_once  # shuffles for which a thread may hold the table in the values' order
-        self.screen = Screen(counter.planner)
 
 
 class ShuffledCounter(ItemCounter):
