@@ -35,7 +35,7 @@ SEARCHES = {
     "correlation, a number": "R(?g)[y, z] <>*correlation pearson(R[y, z])",
     "dependent": "dependent(?g, top)",
 }
-NOT_SHUFFLED = ("δ", "a number", "dependent")  # refused, or a whole search for each shuffle
+NOT_SHUFFLED = ("δ", "a number")  # permutations refuse them
 
 # Where the median is also the least value, every group does lie above it, and to report that is no false alarm.
 TRUE_CLAIMS = {("rank, a number", "zero-inflated"), ("rank, a number", "small counts")}

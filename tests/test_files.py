@@ -14,6 +14,7 @@ import pytest
 from pltr.errors import Error
 from pltr.tables import streams
 from pltr.tables.column import Kind
+from pltr.tables.parsing import BlockReader
 from pltr.tables.reading import load_report, read_table
 
 CLEAN = "sex,age,bp\nf,71,151.5\nm,68,148.25\nf,19,112\nm,20,118.75\n"
@@ -365,13 +366,14 @@ def test_a_byte_order_mark_of_utf16_gives_the_hint(load):
 
 
 def test_a_file_that_changes_between_two_passes_is_refused(tmp_path, monkeypatch):
-    path, numbers, keep_as_text = tmp_path / "log.csv", "a,b\n" + "1234,5678\n" * 250_000, BlockReader.keep_as_text
+    path, numbers, keep_as_text = tmp_path / "log.csv", "a,b\n" + "1234,5678\n" * 1000, BlockReader.keep_as_text
     path.write_text(numbers + "word,1\n")
 
     def change(reader, positions):
         path.write_text(numbers + ("word,word\n" if positions else "word,1\n"))
         keep_as_text(reader, positions)
 
+    monkeypatch.setattr(streams, "BLOCK_SIZE", 300)
     monkeypatch.setattr(BlockReader, "keep_as_text", change)
-    with pytest.raises(pltr.Error, match="changed while it was read"):
-        pltr.load(path)
+    with pytest.raises(Error, match="changed while it was read"):
+        read_table(path, {})
