@@ -29,8 +29,8 @@ def rotating(turns):
 @pytest.mark.parametrize(
     ("name", "column", "turns"),
     [
-        *product(["mean", "rank", "spread"], ["y", "code"], [None, 13, 60]),
-        *product(["probability"], ["hit"], [None, 13, 60]),
+        *product(["mean", "rank", "spread"], ["y", "code"], [None, 5, 25]),
+        *product(["probability"], ["hit"], [None, 5, 25]),
         ("own", "y", None),
     ],
 )
@@ -119,11 +119,13 @@ def test_every_shuffle_is_as_likely_as_any_other():
 
 @pytest.mark.parametrize("turns", [2, 3, 5])
 def test_the_table_holds_a_uniform_rank_among_its_rotations(turns):
-    """That is what makes the test exact. It is tried on skewed values, in a ring hardly longer than the turns."""
+    """That is what makes the test exact. It is tried on skewed values, in a short ring and a shorter group."""
     rng, ranks = np.random.default_rng(0), []
     for seed in range(3000):
-        values, rotator = rng.lognormal(size=7), Rotator([np.arange(7)], Settings(seed=seed, permutations=4), turns)
-        ranks.append(sum(values[rotator.order(number)[:3]] @ [1, 2, 9] > values[:3] @ [1, 2, 9] for number in range(4)))
+        values, weights = rng.lognormal(size=13), np.array([1, 2, 9, 0, 0, 0, 0, 0, 0, 0, 3, 1, 0])
+        rotator = Rotator([np.arange(10), np.arange(10, 13)], Settings(seed=seed, permutations=4), turns)
+        totals = np.array([values[rotator.order(number)] @ weights for number in range(4)])
+        ranks.append(sum(totals > values @ weights) + rng.integers(1 + sum(totals == values @ weights)))
     assert stats.chisquare(np.bincount(ranks, minlength=5)).pvalue > 0.001
 
 
@@ -136,13 +138,14 @@ def test_the_table_holds_a_uniform_rank_among_its_rotations(turns):
         "R(?c)[y] >*rank R(not ?c)[y] and R(?c)[y] >*mean R(not ?c)[y]",
     ],
 )
-def test_rotations_are_summed_as_if_they_were_dealt(formula, monkeypatch):
+@pytest.mark.parametrize("turns", [3, 25])
+def test_rotations_are_summed_as_if_they_were_dealt(formula, turns, monkeypatch):
     rng = np.random.default_rng(1)
     frame = pd.DataFrame({name: rng.choice(["a", "b", "c", None], 400) for name in ("sex", "town", "job")})
     frame["x"] = rng.normal(size=400)
     frame["y"] = (rng.normal(size=400) + (frame.town == "a") * (0.4 + frame.x / 4)).where(rng.random(400) < 0.9)
     query = f'find {formula} with ?c from {{town, job}} keep all using correction = "permutation", permutations = 59'
-    with rotating(25)[1]:
+    with rotating(turns)[1]:
         summed = pltr.evaluate(f"{query}, alpha = 0.6", R=frame).to_pandas()
         monkeypatch.setattr(Rotator, "weights", Dealer.weights)
         dealt = pltr.evaluate(f"{query}, alpha = 0.6", R=frame).to_pandas()
@@ -198,6 +201,7 @@ COLUMNS = {
     "a scale": lambda rng, n: rng.choice(5, n, p=[0.35, 0.1, 0.1, 0.1, 0.35]) * 0.1,
     "far from 0": lambda rng, n: 1e9 + rng.normal(size=n),
     "one far out": lambda rng, n: np.append(-1e7, rng.normal(size=n - 1)),
+    "last digits": lambda rng, n: 1e15 + rng.integers(4, size=n) / 8,
     "tiny": lambda rng, n: rng.normal(size=n) * 1e-200,
 }
 
@@ -228,7 +232,7 @@ def test_no_screen_rules_out_a_smaller_p(formula, column, seed, monkeypatch):
 
     monkeypatch.setattr(Minima, "lower", compare)
     pltr.evaluate(f"find {formula} with ?c from {{f, g, h}} using correction = permutation, permutations = 40", R=frame)
-    assert len(slack) > 300 and np.nanmin(slack) > -1e-9
+    assert len(slack) > 300 and not (np.array(slack) < -1e-9).any()
 
 
 @pytest.mark.parametrize("distinct", [4, 40, 10**9])
@@ -249,7 +253,7 @@ def test_the_bounds_on_ranks_hold_scipys_z_in_a_table_of_several_tiles(distinct,
 
 @pytest.mark.parametrize(
     ("sizes", "turns"),
-    [([9000], None), ([12_000], 750), ([20_000], 1000), ([20_000, 200], 100), ([20_000, 3], 1000), ([2] * 9000, None)],
+    [([9000], None), ([12_000], 750), ([20_000], 1000), ([20_000, 200], 62), ([20_000, 3], 1000), ([2] * 9000, None)],
 )
 def test_a_line_has_no_more_turns_than_its_rings_have_room_for(sizes, turns):
     rows = np.arange(sum(sizes))
@@ -264,6 +268,38 @@ def test_a_selection_by_what_another_test_shuffles_moves_with_it():
     query = "find R(?c and s)[y] >*mean R(?c and not s)[y] or R(?c)[s] >*probability R(not ?c)[s] with ?c from {a, b}"
     query += " keep all using correction = permutation, permutations = 39, alpha = 0.9"
     found = pltr.evaluate(query, R=frame).to_pandas()
-    with brute.engine_constants(_can_be_dealt=lambda *_: False):
+    with brute.engine_constants(can_be_dealt=lambda *_: False):
         pd.testing.assert_frame_equal(found, pltr.evaluate(query, R=frame).to_pandas())
     assert found.p_adj.nunique() > 1
+
+
+def test_an_effect_in_small_strata_of_a_tall_table_is_as_clear_as_in_a_table_of_its_own():
+    rng, pair = np.random.default_rng(0), np.append(np.zeros(12_000, int), 1 + np.arange(120) // 2)
+    exposed = (pair > 0) & (np.arange(len(pair)) % 2 == 0)
+    frame = pd.DataFrame({"pair": pair.astype(str), "exposed": exposed})
+    frame["ill"] = rng.random(len(pair)) < np.where(exposed, 0.9, 0.1)
+    query = "find R(?c)[ill] >*probability R(not ?c)[ill] given pair with ?c from {exposed} where n_left >= 10"
+    found = pltr.evaluate(f"{query} using correction = permutation, permutations = 199", R=frame).to_pandas()
+    assert list(found.p_adj) == brute.close([1 / 200])
+
+
+@pytest.mark.parametrize("test", ["dependent(?c, y > 0)", "R(?c)[y > 0] >*probability R(not ?c)[y > 0]"])
+@pytest.mark.parametrize("figure", ["mean(R(?c and y > 0)[y]) > 0.5", "mean(R(?c)[y]) > 0.3", "P(y > 1 | ?c) > 0.25"])
+def test_a_figure_of_the_outcome_beside_the_test_moves_with_it(test, figure):
+    """Else the shuffles would compete only among the groups that the real outcome favours, and noise would win."""
+    query = f"find {test} and {figure} in R with ?c size 1 using correction = permutation"
+    query += ", permutations = 9, alpha = 0.2"
+    reports = 0
+    for rng in map(np.random.default_rng, range(12)):
+        frame = pd.DataFrame({name: pd.Categorical(rng.integers(12, size=300)) for name in "abcd"})
+        reports += len(pltr.evaluate(query, R=frame.assign(y=rng.normal(size=300)))) > 0
+    assert reports <= 5
+
+
+def test_an_outcome_moves_although_another_test_selects_by_it():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"g": rng.random(400) < 0.5, "y": rng.normal(size=400)})
+    frame["a"] = rng.random(400) < 0.2 + 0.6 * frame.g
+    query = "find dependent(?c, a) or R(?c and a)[y] >*mean R(not ?c and a)[y] in R with ?c from {g}"
+    found = pltr.evaluate(f"{query} using correction = permutation, permutations = 19", R=frame).to_pandas()
+    assert found.p_adj.max() == brute.close(1 / 20)

@@ -88,7 +88,7 @@ def _together(parts: Parts) -> int:
 
 @inlined
 def _ahead(g: int) -> int:
-    """The candidates of a group fetch the next tile between them: each one cache line of a word's places."""
+    """The candidates of a group fetch the next tile between them: each takes one of the eight cache lines of a word."""
     return 64 * _TILE + 8 * (g % 8)
 
 

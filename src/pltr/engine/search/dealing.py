@@ -19,9 +19,8 @@ _WEIGHTS_IN_CACHE = 1 << 19
 _LANES_FROM_MEMORY = 79  # with more, a pass only waits longer
 _ROWS_TO_ROTATE = 10_000
 _ROWS_A_TURN = 16  # in all the tested groups; with fewer, turns would vary more than fresh shuffles do
-_GROUP_ROWS_A_TURN = 2
+_RING_ROWS_A_TURN = 2
 _FEWEST_TURNS = 32
-_MOST_IN_SHORT_RINGS = 1 / 16  # of the tested rows
 _LINES_KEPT = 2  # as the threads go from one to the next
 
 T = TypeVar("T")
@@ -33,7 +32,7 @@ class Dealer:
 
     def __init__(self, groups: Sequence[Ints], settings: Settings) -> None:
         self.seed, self.total = settings.seed, settings.permutations
-        self._rows = np.concatenate(groups).astype(np.uint32)
+        self._rows = np.concatenate([np.zeros(0, int), *groups]).astype(np.uint32)
         self._bounds = np.cumsum([0, *map(len, groups)])
 
     @cached_property
@@ -51,7 +50,7 @@ class Dealer:
         return self.apart(number, 0)
 
     def apart(self, number: int, column: int) -> Ints:
-        """As `order`, but another for each column."""
+        """A fresh order for each column."""
         drawn = self._drawn(number, column)
         return drawn.take(self._places) if len(self._bounds) > 2 else drawn
 
@@ -79,14 +78,15 @@ class Rotator(Dealer):
 
     The shuffles of a row are then its neighbours' values, which need no dealing. Each deal gives a line of so many
     turns. The unshuffled table holds a random place among all the turns, and so a uniform rank among them if the
-    values do not depend on the rows.
+    values do not depend on the rows. A group so short that it would come round again is dealt for each turn.
     """
 
     def __init__(self, groups: Sequence[Ints], settings: Settings, turns: int) -> None:
-        super().__init__(groups, settings)
+        super().__init__([rows for rows in groups if len(rows) >= _RING_ROWS_A_TURN * turns], settings)
+        self._short = Dealer([rows for rows in groups if len(rows) < _RING_ROWS_A_TURN * turns], settings)
         self.turns = turns
         self._still = int(np.random.default_rng(self.seed).integers(self.total + 1))  # the turn that moves nothing
-        self._rings = np.split(self._drawn(0), self._bounds[1:-1])
+        self._rings = self._by_ring(self._drawn(0))
         self._tallies: Once[Tally, Tally] = Once()
         self._by_line: Once[Hashable, Once[int, Any]] = Once()
 
@@ -97,12 +97,15 @@ class Rotator(Dealer):
 
     def order(self, number: int) -> Ints:
         line, turn = self._line_and_turn(number)
-        order = np.empty_like(self._rows)
+        order = np.empty(len(self._rows) + len(self._short._rows), np.uint32)
         for ring, sources in zip(self._rings, self._sources(line), strict=True):
             order[ring] = np.roll(sources, -turn)
+        order[self._short._rows] = self._short_sources(line * self.turns + turn)
         return order
 
     def landings(self, key: Hashable, rows: Ints, number: int) -> Ints:
+        if len(self._short._rows):
+            return super().landings(key, rows, number)
         line, turn = self._line_and_turn(number)
 
         def starts() -> Ints:
@@ -114,12 +117,16 @@ class Rotator(Dealer):
     def weights(self, key: Hashable, tally: Tally, dealt: Dealt, numbers: range) -> tuple[Tally, Weights]:
         line, turn = self._line_and_turn(numbers[0])
         weights = self._kept(key, line, lambda: self._line(line, *dealt()))
-        in_line = self._tallies.get(tally, lambda: tally.take(self._unrolled(self._rings)))
-        return in_line, weights.windows(turn, len(numbers))
+        return self._tallies.get(tally, lambda: tally.take(self._in_line)), weights.windows(turn, len(numbers))
+
+    @cached_property
+    def _in_line(self) -> Ints:
+        """The rows of the rings; then those of the short groups, each with room for all its turns."""
+        return np.concatenate([*self._unrolled(self._rings), self._short._rows.repeat(self.turns)])
 
     @cached_property
     def _turned_back(self) -> Ints:
-        return self._unrolled([np.roll(ring, self.turns) for ring in self._rings])
+        return np.concatenate(self._unrolled([np.roll(ring, self.turns) for ring in self._rings]))
 
     def _kept(self, key: Hashable, line: int, make: Callable[[], T]) -> T:
         made: T = self._by_line.get(key, lambda: Once(_LINES_KEPT)).get(line, make)
@@ -128,33 +135,44 @@ class Rotator(Dealer):
     def _line_and_turn(self, number: int) -> tuple[int, int]:
         return divmod(number + (number >= self._still), self.turns)
 
+    def _by_ring(self, rows: Ints) -> list[Ints]:
+        return [rows[start:end] for start, end in pairwise(self._bounds)]
+
     def _sources(self, line: int) -> list[Ints]:
         """For each ring, the rows whose values stand in it before the line's first turn."""
         own_line, turn = divmod(self._still, self.turns)
         if line == own_line:
             return [np.roll(ring, turn) for ring in self._rings]
-        return np.split(self._drawn(1 + line), self._bounds[1:-1])
+        return self._by_ring(self._drawn(1 + line))
 
-    def _unrolled(self, rings: list[Ints]) -> Ints:
+    def _short_sources(self, turn: int) -> Ints:
+        """Turns are counted through all the lines."""
+        rows = self._short._rows
+        return rows if turn == self._still or not len(rows) else self._short._drawn(turn, salt=1)
+
+    def _unrolled(self, rings: list[Ints]) -> list[Ints]:
         """Each ring, and on until its last row has had all its turns."""
-        return np.concatenate([np.resize(ring, len(ring) + self.turns) for ring in rings])
+        return [np.resize(ring, len(ring) + self.turns) for ring in rings]
 
     def _line(self, line: int, plain: Weights, values: Floats) -> Weights:
-        rows = self._unrolled(self._rings)
-        is_own = np.concatenate([np.repeat([True, False], [len(ring), self.turns]) for ring in self._rings])
+        rows, turns = self._in_line, range(line * self.turns, (line + 1) * self.turns)
+        in_rings = (np.repeat([True, False], [len(ring), self.turns]) for ring in self._rings)
+        is_own = np.concatenate([*in_rings, np.tile(np.arange(self.turns) == 0, len(self._short._rows))])
         strata = plain.strata.take(rows) if len(plain.strata) else plain.strata
         weights = Weights(plain.mask.take(rows) & is_own, strata, (plain.shape[0], 1 + values.shape[1]))
-        values.take(self._unrolled(self._sources(line)), axis=0, out=weights.lanes, mode="clip")
+        short = np.stack([self._short_sources(turn) for turn in turns], axis=1).ravel()
+        values.take(np.concatenate([*self._unrolled(self._sources(line)), short]), 0, weights.lanes, "clip")
         return weights
 
 
 def dealer_for(groups: Sequence[Ints], is_tested: Mask, settings: Settings) -> Dealer:
-    sizes = np.array([len(rows) for rows in groups if is_tested[rows[:1]].any()], np.int64)
-    is_short = sizes < _GROUP_ROWS_A_TURN * _FEWEST_TURNS
-    if sizes.sum() < _ROWS_TO_ROTATE or sizes[is_short].sum() > _MOST_IN_SHORT_RINGS * sizes.sum():
-        return Dealer(groups, settings)
-    most = min(sizes.sum() // _ROWS_A_TURN, sizes[~is_short].min() // _GROUP_ROWS_A_TURN)
-    return Rotator(groups, settings, min(int(most), settings.permutations + 1))
+    sizes, n_tested = np.array([len(rows) for rows in groups]), int(np.count_nonzero(is_tested))
+    turns = min(n_tested // _ROWS_A_TURN, settings.permutations + 1)
+    while n_tested >= _ROWS_TO_ROTATE and turns >= min(_FEWEST_TURNS, settings.permutations + 1):
+        if sizes[sizes < _RING_ROWS_A_TURN * turns].sum() * turns <= sizes.sum():  # a line is at most twice as long
+            return Rotator(groups, settings, turns)
+        turns //= 2
+    return Dealer(groups, settings)
 
 
 def _ranges(start: int, end: int, step: int) -> list[range]:

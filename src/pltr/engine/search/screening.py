@@ -60,7 +60,7 @@ class Screen:
     def _powers(self, side: Rows, lanes: Lanes) -> SideSums:
         n, first, second = lanes(side, self._channels(Summary("moments", side)))
         [frame] = self.summariser.frames(whole_rows(side))
-        return n, first, second, frame.origin, frame.unit or 1.0
+        return SideSums(n, first, second, frame.origin, frame.unit or 1.0)
 
     def _inflation(self, side: Rows, outcome: Rows) -> float:
         """What the guard widens a side's variance by at least. It is known if no shuffle takes values from its rows."""
@@ -73,7 +73,7 @@ class Screen:
 
 def _hits(side: Rows, lanes: Lanes) -> SideSums:
     [n], [hits] = (lanes(each.rows, Channels(frozenset(), (), side.strata)) for each in summaries_for("share", side))
-    return n, hits, hits, 0.0, 1.0
+    return SideSums(n, hits, hits)
 
 
 class _Centring(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from pltr.arrays import Floats, Ints, inverse
 from pltr.engine.chunks import NO_HOLES, Chunk
 from pltr.engine.once import Once
-from pltr.engine.search.deal import Deal
+from pltr.engine.search.shuffle_plan import ShufflePlan
 from pltr.engine.sums.item_counter import ItemCounter, in_prefix_order, signed_sum
 from pltr.engine.sums.names import Sums
 from pltr.engine.sums.ordered_rows import OrderedRows, Scan, Split
@@ -21,9 +21,9 @@ from pltr.plan.terms import Rows, Summary, Term, Test
 class ShuffledCounter(ItemCounter):
     """Counts for a chunk that holds each candidate once for each of some shuffles."""
 
-    def __init__(self, deal: Deal, numbers: range) -> None:
-        super().__init__(deal.counter.planner)
-        self.deal, self.plain, self.numbers = deal, deal.counter, numbers
+    def __init__(self, plan: ShufflePlan, numbers: range) -> None:
+        super().__init__(plan.counter.planner)
+        self.plan, self.plain, self.numbers = plan, plan.counter, numbers
         self.pair_counter = self.plain.pair_counter  # no shuffle changes its counts
         self.candidates = NO_HOLES
         self._weights: dict[Channels, tuple[Tally, Weights]] = {}
@@ -50,7 +50,7 @@ class ShuffledCounter(ItemCounter):
         return None  # a shuffle changes the ranks among the rows that a candidate knows
 
     def score_bound(self, test: Test, chunk: Chunk) -> Floats | None:
-        return self.deal.screen.score_bound(test, partial(self._lanes, chunk))
+        return self.plan.screen.score_bound(test, partial(self._lanes, chunk))
 
     def _lanes(self, chunk: Chunk, rows: Rows, channels: Channels) -> Floats:
         if (key := (chunk, rows, channels)) not in self._by_side:  # a two-sided test asks twice
@@ -79,14 +79,14 @@ class ShuffledCounter(ItemCounter):
         return np.concatenate(each)[inverse(np.concatenate(list(own.values())))]
 
     def _sorted_under(self, plain: OrderedRows, number: int) -> Tally:
-        held = self._sorted.setdefault(plain, Once(self.deal.sorted_at_once))
-        return held.get(number, lambda: plain.unsorted.take(self.deal.dealer.landings(plain, plain.order, number)))
+        held = self._sorted.setdefault(plain, Once(self.plan.sorted_at_once))
+        return held.get(number, lambda: plain.unsorted.take(self.plan.dealer.landings(plain, plain.order, number)))
 
     def _candidates_at(self, rows: Ints) -> Chunk:
         return Chunk(self.candidates.fillings, self.candidates.size).take(rows)
 
     def _is_moved(self, term: Term) -> bool:
-        return not self.deal.moved.isdisjoint(term.walk())
+        return not self.plan.moved.isdisjoint(term.walk())
 
     def sums(self, name: Sums, chunk: Chunk) -> Floats:
         assert chunk.shuffle is not None
@@ -103,7 +103,7 @@ class ShuffledCounter(ItemCounter):
         channels = name.channels
         each = np.empty((*channels.shape[::-1], candidates.size, len(self.numbers)))  # the long axes are the quick ones
         n_plain = channels.shape[1]  # the lanes that no shuffle changes
-        if self.deal.moved & channels.mask or any(map(self._is_moved, channels.lanes)):
+        if self.plan.moved & channels.mask or any(map(self._is_moved, channels.lanes)):
             sets, positions = in_prefix_order(self.planner.sets(name, candidates))
             tally, weights = self._weights_of(name)
             changed = tally.weighted_sums(sets, weights)[:, :, 1:]
@@ -119,11 +119,11 @@ class ShuffledCounter(ItemCounter):
         if (channels := name.channels) not in self._weights:
             tally = self.planner.tally(name.table)
             dealt = partial(self._dealt, tally, channels)
-            self._weights[channels] = self.deal.dealer.weights(channels, tally, dealt, self.numbers)
+            self._weights[channels] = self.plan.dealer.weights(channels, tally, dealt, self.numbers)
         return self._weights[channels]
 
     def _dealt(self, tally: Tally, channels: Channels) -> tuple[Weights, Floats]:
-        plain = tally.weights(channels._replace(mask=channels.mask - self.deal.moved))
+        plain = tally.weights(channels._replace(mask=channels.mask - self.plan.moved))
         if plain.step:
             return plain, plain.lanes
-        return plain, tally.weights(Channels(channels.mask & self.deal.moved)).mask[:, None].astype(np.float64)
+        return plain, tally.weights(Channels(channels.mask & self.plan.moved)).mask[:, None].astype(np.float64)

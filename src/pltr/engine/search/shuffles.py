@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from pltr.arrays import Floats
 from pltr.engine.chunks import CHUNK_SIZE, Chunk, batched
 from pltr.engine.items.catalogue import Catalogue
-from pltr.engine.judge import Judge, summaries_in
+from pltr.engine.judge import Judge
 from pltr.engine.rows.summarising import Summariser
 from pltr.engine.search.candidates import Candidates
-from pltr.engine.search.deal import Deal
 from pltr.engine.search.dealing import Dealer
 from pltr.engine.search.minima import Minima
-from pltr.engine.search.outcomes import exchangeable, moved_terms, outcome_of, outcomes_of
+from pltr.engine.search.outcomes import can_be_dealt, exchangeable, outcomes_of
 from pltr.engine.search.reshuffling import USE_HOLM, reshuffled
+from pltr.engine.search.shuffle_plan import ShufflePlan
 from pltr.engine.search.shuffled_counter import ShuffledCounter
 from pltr.errors import Error
 from pltr.plan.binder import Binder
 from pltr.plan.branches import Search
-from pltr.plan.claims import leaves, sides_of, tests_of
-from pltr.plan.terms import Dependence, Rows, Term, Test, and_parts
+from pltr.plan.claims import tests_of
+from pltr.plan.terms import Rows
 from pltr.syntax import tree
 
 
@@ -42,7 +42,7 @@ class Shuffles:
         branch = source.branch
         self._reruns |= (
             bool(source.attribute_sets.holes)
-            or not all(_can_be_dealt(leaf, source) for leaf in leaves(branch.claim))
+            or not can_be_dealt(branch, source.planner)
             or not all(map(source.planner.channels, source.summaries))
         )
         if self._reruns:
@@ -52,17 +52,17 @@ class Shuffles:
         family = list(batched(_family(source), CHUNK_SIZE))
         if not family:
             return
-        deal = Deal(source)
-        pieces = [piece for chunk in family for piece in chunk.pieces(deal.candidates_at_once)]
+        plan = ShufflePlan(source)
+        pieces = [piece for chunk in family for piece in chunk.pieces(plan.candidates_at_once)]
 
-        def judge(numbers: range) -> None:
-            shuffled = ShuffledCounter(deal, numbers)
+        def judge_under(numbers: range) -> None:
+            shuffled = ShuffledCounter(plan, numbers)
             for piece in pieces:
                 self.run.check()
                 judge = Judge(shuffled, shuffled.each_shuffle_of(piece))
-                self._minima.lower(branch.claim, judge, numbers, deal.sorted_at_once)
+                self._minima.lower(branch.claim, judge, numbers, plan.sorted_at_once)
 
-        for numbers, _ in zip(deal.batches, self.run.map(judge, deal.batches), strict=True):
+        for numbers, _ in zip(plan.batches, self.run.map(judge_under, plan.batches), strict=True):
             self.run.progress("permutations", numbers.start, self._total)
 
     def smallest(self) -> Floats:
@@ -82,20 +82,6 @@ class Shuffles:
             source = Candidates(branch, Catalogue(branch), summariser)
             for chunk in _family(source):
                 self._minima.lower(branch.claim, Judge(source.counter, chunk), range(number, number + 1))
-
-
-def _can_be_dealt(leaf: Term, source: Candidates) -> bool:
-    """Whether shuffling it takes no search of its own."""
-    if not isinstance(leaf, Test | Dependence):
-        return all(summary.kind != "histogram" for summary in summaries_in(leaf))
-    outcome = outcome_of(leaf)
-    if outcome is None or any(value.holes for value in outcome.values):
-        return False
-    if isinstance(leaf, Dependence):
-        return True
-    own = {part for side in sides_of(leaf) for part in and_parts(side.condition)} - set(and_parts(outcome.condition))
-    is_countable = leaf.sides.predicate.needs != "histogram" or source.planner.are_countable(*sides_of(leaf))
-    return is_countable and own.isdisjoint(moved_terms(source.branch))
 
 
 def _family(source: Candidates) -> Iterator[Chunk]:

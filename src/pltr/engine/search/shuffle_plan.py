@@ -13,11 +13,11 @@ from pltr.stats.predicates import RANK, SPREAD
 from pltr.stats.spread_bounds import Centred
 
 _SHUFFLES_AT_ONCE = 31  # with the count, their lanes fill whole vectors
-_SORTED_BYTES = 1 << 25  # for each thread
+_SORTED_BYTES = 1 << 26  # for each thread
 _BYTES_A_PLACE = 8
 
 
-class Deal:
+class ShufflePlan:
     def __init__(self, source: Candidates) -> None:
         branch, planner, tests = source.branch, source.planner, tests_of(source.branch.claim)
         self.counter, self.moved, self.screen = source.counter, moved_terms(branch), Screen(planner)
@@ -28,8 +28,9 @@ class Deal:
         # Medians, and ranks among rows that vary, need the table in the order of each shuffle's values.
         has_ranks = any(t.sides.predicate is RANK and not planner.pooled_ranks(*sides_of(t)) for t in tests)
         has_spread = any(test.sides.predicate is SPREAD for test in tests)
-        table = tested_table(branch)
-        size = len(table) * (len(planner.tally(table).levels) + _BYTES_A_PLACE) if has_ranks or has_spread else 0
+        tally, size = planner.tally(tested_table(branch)), 0
+        if has_ranks or has_spread:  # in codes and in bits
+            size = len(tally.table) * (len(tally.levels) + len(tally.layout.ranges) // 8 + _BYTES_A_PLACE)
         self.sorted_at_once = max(1, min(_SORTED_BYTES // (size + 1), _SHUFFLES_AT_ONCE))
 
         summaries = (summary for summary in source.summaries if summary.kind != "histogram")
