@@ -12,6 +12,7 @@ from brute_force import Candidate, at_least, braces, pick, seeds
 from scipy import stats
 
 import pltr
+from pltr.stats.summaries import Shape
 
 PREDICATES = {  # the projection, a δ, and a number to compare with
     "mean": ("y", 1, 2),
@@ -280,3 +281,32 @@ def test_ranks_and_distances_are_scipys_where_candidates_go_through_a_tall_table
         assert list(np.log(spreads.p[spreads.n_left == len(a)])) == brute.close([np.log(welch.pvalue)])
         share = stats.mannwhitneyu(a - 10**digits, b).statistic / len(a) / len(b)
         assert list(shifted.left[shifted.n_left == len(a)]) == brute.close([share])
+
+
+@pytest.mark.parametrize("using", ["", "using correction = permutation, permutations = 19, alpha = 0.5"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_guard_of_a_correlation_near_one_is_as_for_one_less_near_whatever_the_unit(sign, using):
+    """The atanh of r then follows the logarithm of the noise, so its differences hardly depend on the noise's size."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.random(600) < 0.5, "b": rng.random(600) < 0.5, "y": rng.normal(size=600)})
+    noise = rng.standard_t(5, 600) * np.where(frame.a, 1.4, 1)
+    query = f"find R(?c)[x, y] <>*correlation R(not ?c)[x, y] with ?c from {{a, b}} keep all {using}"
+    far, *near = (
+        pltr.evaluate(query, R=frame.assign(x=(sign * frame.y + size * noise) * unit)).to_pandas().set_index("c").p_adj
+        for size, unit in [(3e-4, 1), (1e-4, 1), (1e-4, 7), (1e-5, 0.1)]
+    )
+    assert "a" in far.index
+    for p_adj in near:
+        assert dict(np.log(p_adj)) == pytest.approx(dict(np.log(far)), rel=0.02)
+
+
+@pytest.mark.parametrize("noise", [3, 1e-2, 1e-5])
+def test_the_inflation_from_rows_is_that_of_the_variances_of_sum_and_difference(noise):
+    """atanh r is half the logarithm of their ratio."""
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(size=300)
+    y = 7 - 3 * x + noise * x * rng.normal(size=300)
+    u, w = (stats.zscore(stats.zscore(x) + sign * stats.zscore(y)) for sign in (1, -1))
+    shape = Shape.of(x, y)
+    assert shape.inflation(shape.r)[0] == pytest.approx(np.mean((u * u - w * w) ** 2) / 4, rel=1e-4)
+    assert shape.kurtosis[0] == pytest.approx(max(stats.kurtosis([x, y], axis=1, fisher=False)))

@@ -15,6 +15,8 @@ from pltr.stats.summaries import Moments
 class Counter:
     """Gives summaries for a chunk of candidates. This one serves the chunk that has no holes."""
 
+    has_rows = True  # whether it can give each candidate's values
+
     def __init__(self, summariser: Summariser) -> None:
         self.summariser, self.run = summariser, summariser.run
         self.pair_counter = PairCounter(self.run)

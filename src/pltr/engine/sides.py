@@ -13,7 +13,9 @@ from pltr.errors import Error
 from pltr.plan.terms import Rows, Summary, SummaryKind, conjoin
 from pltr.stats.comparison import Sample
 from pltr.stats.predicates import Needs
-from pltr.stats.summaries import CoMoments, Histogram, Moments, Share
+from pltr.stats.summaries import CoMoments, Histogram, Moments, Shape, Share
+
+_ROWS_AT_ONCE = 1 << 22
 
 
 def summaries_for(needs: Needs, rows: Rows) -> list[Summary]:
@@ -39,10 +41,21 @@ class Side:
     def share(self) -> Share:
         return Share(*np.broadcast_arrays(*self.counter.count(summaries_for("share", self.of), self.chunk)))
 
-    def co_moments(self, order: int) -> CoMoments:
+    def co_moments(self) -> CoMoments:
         self.check_finite()
-        co_moments: CoMoments = self._summary("co_moments" if order == 2 else "shape")
+        co_moments: CoMoments = self._summary("co_moments")
         return co_moments
+
+    def shape(self) -> Shape:
+        shape: Shape = self._summary("shape").shape()
+        lost = np.flatnonzero(shape.is_lost)
+        if not (lost.size and self.counter.has_rows):
+            return shape
+        fields = np.array(shape)
+        for some in np.array_split(lost, min(len(lost), 1 + int(shape.n[lost].sum()) // _ROWS_AT_ONCE)):
+            columns = [Summary("rows", replace(self.of, values=(value,))) for value in self.of.values]
+            fields[:, some] = np.hstack(list(map(Shape.of, *self.counter.count(columns, self.chunk.take(some)))))
+        return Shape(*fields)
 
     def histogram(self) -> Histogram:
         self.check_finite()

@@ -7,7 +7,7 @@ import numpy as np
 
 from pltr.arrays import Array, Floats, Ints
 from pltr.stats.comparison import Sample
-from pltr.stats.summaries import CoMoments, Histogram, Moments, Share
+from pltr.stats.summaries import CoMoments, Histogram, Moments, Shape, Share
 
 
 class SubSamples(NamedTuple):
@@ -34,10 +34,13 @@ class SubSamples(NamedTuple):
     def share(self) -> Share:
         return Share(self.counts.sum(axis=1), self.counts @ self.values[:, 0])
 
-    def co_moments(self, order: int) -> CoMoments:
+    def co_moments(self, order: int = 2) -> CoMoments:
         origins = self.values[self.counts.argmax(axis=1), None]  # a sample's own value keeps a zero variance exact
         x, y = np.moveaxis((self.values - origins) / np.fmax(np.ptp(self.values, axis=0), 1e-300), -1, 0)
         return CoMoments(np.stack([(self.counts * x**i * y**j).sum(axis=1) for i, j in CoMoments.exponents(order)], -1))
+
+    def shape(self) -> Shape:
+        return self.co_moments(4).shape()
 
     def histogram(self) -> Histogram:
         return Histogram(self.values[:, 0], self.counts)

@@ -20,19 +20,19 @@ class Correlation(Wald):
     min_rows = 4
 
     def __init__(self, a: Sample, b: Sample | Floats) -> None:
-        left = a.co_moments(2)
+        left = a.co_moments()
         self.n_left, self.left = left.n, left.r
         if isinstance(b, np.ndarray):
             self.n_right, self.right, self.sides = np.full(1, np.nan), b, [(a, left.n)]
         else:
-            right = b.co_moments(2)
+            right = b.co_moments()
             self.n_right, self.right, self.sides = right.n, right.r, [(a, left.n), (b, right.n)]
         self.effect = np.arctanh(self.left) - np.arctanh(self.right)
         self.error = np.sqrt(sum(np.where(n >= self.min_rows, 1 / (n - 3), np.nan) for _, n in self.sides))
 
     def guards(self, margin: float, sign: int) -> Iterator[Floats]:
-        shapes = [side.co_moments(4).shape() for side, _ in self.sides]
-        wholes = [side.whole().co_moments(4).shape() for side, _ in self.sides]
+        shapes = [side.shape() for side, _ in self.sides]
+        wholes = [side.whole().shape() for side, _ in self.sides]
         variance = sum(
             np.fmax(np.fmax(shape.inflation(shape.r), whole.inflation(whole.r)), 1) / (shape.n - 3)
             for shape, whole in zip(shapes, wholes, strict=True)

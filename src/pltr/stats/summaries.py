@@ -14,6 +14,7 @@ from pltr.arrays import Array, Floats, Mask
 
 # A sum of squared deviations this much smaller than the sums it was taken from has lost too many digits.
 _LOST_IN_ROUNDING = 1e-6
+_NEARLY_A_LINE = 1e-4  # of 1 − r²; below it, the terms of an inflation cancel
 
 
 class Frame(NamedTuple):
@@ -184,35 +185,66 @@ class CoMoments(NamedTuple):
     @property
     def r(self) -> Floats:
         n, x, y, xx, xy, yy = np.moveaxis(self.sums[..., :6], -1, 0)
-        mean_x, mean_y = x / n, y / n
-        r: Floats = (xy - x * mean_y) / (np.sqrt(xx - x * mean_x) * np.sqrt(yy - y * mean_y))
+        r: Floats = (n * xy - x * y) / (np.sqrt(n * xx - x * x) * np.sqrt(n * yy - y * y))
+        r[np.isinf(r)] = np.nan  # one column is constant, and the covariance mere rounding
         return np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r)
 
     def shape(self) -> "Shape":
         """It needs the 4th order."""
-        return Shape(self.n, self.r, *self._standardised((2, 2), (3, 1), (1, 3), (4, 0), (0, 4)))
+        moments = self._standardised((2, 2), (3, 1), (1, 3), (4, 0), (0, 4))
+        return Shape(self.n, self.r, np.zeros_like(self.n), np.ones_like(self.n), *moments)
 
 
 class Shape(NamedTuple):
-    """Two columns' standardised moments of the 4th order."""
+    """Two standardised columns x and y = `slope`·x + `rest`·e, by the 4th moments of x and e. Mostly e is just y."""
 
     n: Floats
     r: Floats
+    slope: Floats
+    rest: Floats
     m22: Floats
     m31: Floats
     m13: Floats
     m40: Floats
     m04: Floats
 
+    @classmethod
+    def of(cls, x: Floats, y: Floats) -> "Shape":
+        """With the residual of y as e, which loses nothing however near to a line the rows lie."""
+        x, y = _standard(x), _standard(y)
+        slope = np.mean(x * y, keepdims=True)
+        residual = y - slope * x
+        shape = CoMoments(np.array([CoMoments.sums_of(x, _standard(residual), 4)])).shape()
+        return shape._replace(r=slope, slope=slope, rest=np.std(residual, keepdims=True))
+
+    @property
+    def is_lost(self) -> Mask:
+        """Where it must be taken from the rows."""
+        return (1 - self.r * self.r < _NEARLY_A_LINE) & (np.abs(self.r) < 1)
+
     def inflation(self, r: Floats) -> Floats:
         """The variance of atanh r about this value, as a multiple of what normal data give."""
-        spread = (1 + r * r / 2) * self.m22 - r * (self.m31 + self.m13) + r * r * (self.m40 + self.m04) / 4
-        return spread / (1 - r * r) ** 2
+        slope, rest = self.slope, self.rest
+        # xy − r(x² + y²)/2 has these factors at x², xe and e².
+        influence = slope - r + r * (1 - slope) * (1 + slope) / 2, rest * (1 - r * slope), -r * rest * rest / 2
+        return self._mean_square(*influence) / (1 - r * r) ** 2
 
     @property
     def kurtosis(self) -> Floats:
         """The larger of the two columns'."""
-        return np.maximum(self.m40, self.m04)
+        return np.maximum(self.m40, self._mean_square(self.slope**2, 2 * self.slope * self.rest, self.rest**2))
+
+    def _mean_square(self, a: Floats, b: Floats, c: Floats) -> Floats:
+        """Of a·x² + b·xe + c·e²."""
+        mixed = (b * b + 2 * a * c) * self.m22 + 2 * b * (a * self.m31 + c * self.m13)
+        return a * a * self.m40 + c * c * self.m04 + mixed
+
+
+def _standard(values: Floats) -> Floats:
+    frame = Frame.of(values)
+    centred = (values - frame.origin) / frame.unit
+    centred -= centred.mean()
+    return np.asarray(centred / centred.std())
 
 
 class Extremes(NamedTuple):

@@ -12,6 +12,7 @@ from pltr.plan.branches import Branch
 from pltr.plan.claims import events_of, leaves, sides_of
 from pltr.plan.floors import Outcome
 from pltr.plan.terms import And, Dependence, Rows, Summary, Term, Test, and_parts, fields_of, fixed_part
+from pltr.stats.predicates import CORRELATION
 from pltr.tables.relation import Relation
 
 
@@ -61,10 +62,17 @@ def can_be_dealt(branch: Branch, planner: SumPlanner) -> bool:
             return False
         if isinstance(leaf, Dependence):
             return moved.isdisjoint(and_parts(outcome.condition))
+        if leaf.sides.predicate is CORRELATION and _is_nearly_a_line(outcome, planner):
+            return False
         is_countable = leaf.sides.predicate.needs != "histogram" or planner.are_countable(*sides_of(leaf))
         return is_countable and all(moved.isdisjoint(and_parts(side.condition)) for side in sides_of(leaf))
 
     return all(map(is_dealt, leaves(branch.claim)))
+
+
+def _is_nearly_a_line(outcome: Rows, planner: SumPlanner) -> bool:
+    """The guard of its correlation then needs each side's rows."""
+    return bool(planner.summariser.count([Summary("shape", outcome)])[0].shape().is_lost[0])
 
 
 def tested_table(branch: Branch) -> Relation:

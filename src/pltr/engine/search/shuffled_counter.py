@@ -21,6 +21,8 @@ from pltr.plan.terms import Rows, Summary, Term, Test
 class ShuffledCounter(ItemCounter):
     """Counts for a chunk that holds each candidate once for each of some shuffles."""
 
+    has_rows = False
+
     def __init__(self, plan: ShufflePlan, numbers: range) -> None:
         super().__init__(plan.counter.planner)
         self.plan, self.plain, self.numbers = plan, plan.counter, numbers
