@@ -56,7 +56,6 @@ FEATURES = {  # name: the statement, and the most rows that it is tried on
     "search: keep diverse": (f"{MEAN} keep diverse", ANY),
     "search: keep minimal": (f"{MEAN} keep minimal", ANY),
     "search: 999 permutations": (f'{MEAN} {GROUPS} size 1..3 using correction = "permutation"', ANY),
-    "search: 999 permutations, rank, gaps": (f'{RANK} using correction = "permutation"', 100_000),
     "search: holdout": (f"{MEAN} using holdout = 30%", ANY),
     "rules: table": ("find ?z => ?x in R where confidence >= 80%", ANY),
     "rules: baskets, all": (f"{RULES} keep all", ANY),

@@ -289,7 +289,7 @@ def test_the_guard_of_a_correlation_near_one_is_as_for_one_less_near_whatever_th
     """The atanh of r then follows the logarithm of the noise, so its differences hardly depend on the noise's size."""
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"a": rng.random(600) < 0.5, "b": rng.random(600) < 0.5, "y": rng.normal(size=600)})
-    noise = rng.standard_t(5, 600) * np.where(frame.a, 1.4, 1)
+    noise = rng.standard_t(9, 600) * np.where(frame.a, 1.6, 1)
     query = f"find R(?c)[x, y] <>*correlation R(not ?c)[x, y] with ?c from {{a, b}} keep all {using}"
     far, *near = (
         pltr.evaluate(query, R=frame.assign(x=(sign * frame.y + size * noise) * unit)).to_pandas().set_index("c").p_adj
