@@ -1,4 +1,4 @@
-"""Kernels that deal a table's rows at random."""
+"""Kernels that put a table's rows in another order."""
 
 import numpy as np
 from numpy import uint64 as Word
@@ -7,6 +7,7 @@ from pltr.arrays import Array, Floats, Ints
 from pltr.kernels.support import kernel, prefetch
 
 _TILE = 256
+_AHEAD = 64  # rows
 
 
 @kernel
@@ -43,21 +44,26 @@ def deal(values: Floats, orders: Array, lanes: Floats) -> None:
 
 
 @kernel
-def take_codes(codes: Array, rows: Ints, taken: Array) -> None:
+def pack_codes(codes: Array, packed: Array) -> None:
     """Of as many facets as fit in a word, so that one leap in memory fetches a row's codes in all of them."""
-    packed, words, width = np.empty(codes.shape[1], Word), np.empty(4 * _TILE, Word), Word(8 * codes.itemsize)
-    for first in range(0, len(packed), len(words)):
-        tile = packed[first : first + len(words)]
+    for first in range(0, len(packed), 4 * _TILE):
+        tile = packed[first : first + 4 * _TILE]
         tile[:] = 0
         for facet in range(len(codes)):
-            column, shift = codes[facet, first:], Word(facet) * width
+            column, shift = codes[facet, first:], Word(8 * codes.itemsize * facet)
             for r in range(len(tile)):
                 tile[r] |= Word(column[r]) << shift
+
+
+@kernel
+def take_codes(packed: Array, rows: Ints, taken: Array) -> None:
+    words = np.empty(4 * _TILE, Word)
     for first in range(0, len(rows), len(words)):
         some = rows[first : first + len(words)]
         for r in range(len(some)):
+            prefetch(packed, rows[Word(min(first + r + _AHEAD, len(rows) - 1))])
             words[r] = packed[Word(some[r])]
-        for facet in range(len(codes)):
-            column, shift = taken[facet, first:], Word(facet) * width
+        for facet in range(len(taken)):
+            column, shift = taken[facet, first:], Word(8 * taken.itemsize * facet)
             for r in range(len(some)):
                 column[r] = words[r] >> shift

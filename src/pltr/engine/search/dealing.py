@@ -54,9 +54,9 @@ class Dealer:
         drawn = self._drawn(number, column)
         return drawn.take(self._places) if len(self._bounds) > 2 else drawn
 
-    def landings(self, key: Hashable, rows: Ints, number: int) -> Ints:
-        """The rows in whose places the values of these come to stand."""
-        return inverse(self.order(number)).take(rows)
+    def landed(self, key: Hashable, tally: Tally, rows: Ints, number: int) -> Tally:
+        """Of the rows in whose places the values of these come to stand."""
+        return tally.take(inverse(self.order(number)).take(rows))
 
     def weights(self, key: Hashable, tally: Tally, dealt: Dealt, numbers: range) -> tuple[Tally, Weights]:
         """With the lanes of one shuffle after those of the other, and the tally that they are for."""
@@ -87,7 +87,7 @@ class Rotator(Dealer):
         self.turns = turns
         self._still = int(np.random.default_rng(self.seed).integers(self.total + 1))  # the turn that moves nothing
         self._rings = self._by_ring(self._drawn(0))
-        self._tallies: Once[Tally, Tally] = Once()
+        self._tallies: Once[Hashable, Tally] = Once()
         self._by_line: Once[Hashable, Once[int, Any]] = Once()
 
     def batches(self, most: int, lanes: int) -> list[range]:
@@ -103,16 +103,19 @@ class Rotator(Dealer):
         order[self._short._rows] = self._short_sources(line * self.turns + turn)
         return order
 
-    def landings(self, key: Hashable, rows: Ints, number: int) -> Ints:
+    def landed(self, key: Hashable, tally: Tally, rows: Ints, number: int) -> Tally:
         if len(self._short._rows):
-            return super().landings(key, rows, number)
+            return super().landed(key, tally, rows, number)
         line, turn = self._line_and_turn(number)
 
         def starts() -> Ints:
             places = inverse(np.concatenate(self._sources(line))).take(rows)
-            return np.asarray(places + self.turns * (self._bounds.searchsorted(places, "right") - 1))
+            return np.asarray(places + self.turns * self._bounds.searchsorted(places, "right"))
 
-        return self._turned_back[self.turns - turn :].take(self._kept(key, line, starts))
+        def turned_back() -> Tally:
+            return tally.take(np.concatenate(self._unrolled([np.roll(ring, self.turns) for ring in self._rings])))
+
+        return self._tallies.get((tally, "back"), turned_back).take(self._kept(key, line, starts) - turn)
 
     def weights(self, key: Hashable, tally: Tally, dealt: Dealt, numbers: range) -> tuple[Tally, Weights]:
         line, turn = self._line_and_turn(numbers[0])
@@ -123,10 +126,6 @@ class Rotator(Dealer):
     def _in_line(self) -> Ints:
         """The rows of the rings; then those of the short groups, each with room for all its turns."""
         return np.concatenate([*self._unrolled(self._rings), self._short._rows.repeat(self.turns)])
-
-    @cached_property
-    def _turned_back(self) -> Ints:
-        return np.concatenate(self._unrolled([np.roll(ring, self.turns) for ring in self._rings]))
 
     def _kept(self, key: Hashable, line: int, make: Callable[[], T]) -> T:
         made: T = self._by_line.get(key, lambda: Once(_LINES_KEPT)).get(line, make)

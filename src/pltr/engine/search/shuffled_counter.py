@@ -82,7 +82,7 @@ class ShuffledCounter(ItemCounter):
 
     def _sorted_under(self, plain: OrderedRows, number: int) -> Tally:
         held = self._sorted.setdefault(plain, Once(self.plan.sorted_at_once))
-        return held.get(number, lambda: plain.unsorted.take(self.plan.dealer.landings(plain, plain.order, number)))
+        return held.get(number, lambda: self.plan.dealer.landed(plain, plain.unsorted, plain.order, number))
 
     def _candidates_at(self, rows: Ints) -> Chunk:
         return Chunk(self.candidates.fillings, self.candidates.size).take(rows)

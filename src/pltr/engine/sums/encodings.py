@@ -1,6 +1,7 @@
 """The two forms in which kernels read a table's items: a code for each facet, or a bit for each item."""
 
 import threading
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from pltr.engine.rows.ranks import Ranker
 from pltr.engine.sums.weights import Weights, words_for
 from pltr.kernels.baskets import set_bits
 from pltr.kernels.cubes import fill_cubes
-from pltr.kernels.shuffling import take_codes
+from pltr.kernels.shuffling import pack_codes, take_codes
 from pltr.kernels.sums import mark_ranges
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
@@ -28,6 +29,7 @@ class FacetCodes:
         self.table, self.layout, self.run = table, layout, run
         self.levels = np.array([facet.levels for facet in layout.facets], np.int64)
         self._matrix: Once[None, Array] = Once()
+        self._packed: Once[int, Array] = Once()
         self._shares: Once[None, tuple[Ints, Floats]] = Once()
 
     @property
@@ -54,10 +56,19 @@ class FacetCodes:
         taken = FacetCodes(table, self.layout, self.run)
         codes = np.empty((len(self.levels), len(rows)), self.matrix.dtype)
         step = 8 // codes.itemsize
-        groups = (slice(first, first + step) for first in range(0, len(codes), step))
-        list(self.run.map(lambda facets: take_codes(self.matrix[facets], rows, codes[facets]), groups))
+
+        def take(first: int) -> None:
+            packed = self._packed.get(first, partial(self._pack, slice(first, first + step)))
+            take_codes(packed, rows, codes[first : first + step])
+
+        list(self.run.map(take, range(0, len(codes), step)))
         taken._matrix.get(None, lambda: codes)
         return taken
+
+    def _pack(self, facets: slice) -> Array:
+        packed = np.empty(len(self.table), np.uint64)
+        pack_codes(self.matrix[facets], packed)
+        return packed
 
     def cubes(self, cubes: Ints, starts: Ints, weights: Weights, rows: Array) -> Floats:
         cells = weights.zeros(starts[-1])

@@ -25,7 +25,7 @@ Scan = Callable[[Parts], Floats]
 Scanner = Callable[[Scan, tuple[Rows, ...], Chunk], Floats]
 
 _WORDS_A_THREAD = 1 << 18
-_WORDS_AT_ONCE = 1 << 25  # so that Ctrl-C does not wait long
+_WORDS_AT_ONCE = 1 << 27  # so that Ctrl-C does not wait long
 
 
 class OrderedRows:
