@@ -12,6 +12,7 @@ from scipy import stats
 
 import pltr
 from pltr import evaluate
+from pltr.kernels.selection import pack_selected
 from pltr.tables.relation import BLOCK_ROWS
 
 PEOPLE = pd.DataFrame(
@@ -170,6 +171,14 @@ def test_summaries_over_several_blocks():
     session = pltr.Session({"R": pd.DataFrame({"x": x})})
     found = session.run("mean(x)\nsd(x)\nmedian(x)\nmin(x)\ncount(x is missing)\nmax(rank(x))")
     assert found == approx([x.mean(), x.std(), x.median(), x.min(), BLOCK_ROWS, BLOCK_ROWS + 5], rel=1e-9)
+
+
+@pytest.mark.parametrize("size", [0, 63, 64, 1000])
+@pytest.mark.parametrize("share", [0, 0.3, 1])
+def test_the_kernel_selects_what_numpy_does(size, share):
+    rng = np.random.default_rng(0)
+    values, mask, packed = rng.normal(size=size), rng.random(size) < share, np.empty(size)
+    assert list(packed[: pack_selected(values, mask.view(np.uint8), packed)]) == list(values[mask])
 
 
 @pytest.mark.parametrize(

@@ -267,6 +267,21 @@ def test_a_far_value_outside_the_sides_does_not_touch_their_spread(far, sign):
     assert (found.left, found.right, found.p) == pytest.approx((a.mean(), b.mean(), expected), rel=1e-10, abs=0)
 
 
+@pytest.mark.parametrize("levels", [[2, 3, 4, 7, 8, 15, 16] * 5, [300, 2, 255, 256, 5] * 3, [15] * 32])
+def test_spreads_are_pandas_where_the_codes_of_a_row_fill_several_words(levels):
+    rng = np.random.default_rng(0)
+    columns = {f"g{i}": rng.integers(n, size=6000).astype(str) for i, n in enumerate(levels)}
+    frame = pd.DataFrame(columns).astype("category").assign(y=rng.normal(size=6000))
+    query = "find R(?c)[y] <>*spread R(not ?c)[y] with ?c size 1 where n_left >= 2 keep all"
+    found = pltr.evaluate(f"{query} using correction = none, alpha = 0.999", R=frame).to_pandas().set_index("c").left
+    expected = {}
+    for name in columns:
+        distances = (frame.y - frame.y.groupby(frame[name], observed=True).transform("median")).abs()
+        means = distances.groupby(frame[name], observed=True).mean()
+        expected |= {f'{name} = "{level}"': mean for level, mean in means.items()}
+    assert len(found) > 0.99 * sum(levels) and list(found) == brute.close([expected[group] for group in found.index])
+
+
 @pytest.mark.parametrize("digits", [1, 4, 12])
 def test_ranks_and_distances_are_scipys_where_candidates_go_through_a_tall_table_together(digits):
     rng, size = np.random.default_rng(0), 530_000

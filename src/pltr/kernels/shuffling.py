@@ -44,19 +44,19 @@ def deal(values: Floats, orders: Array, lanes: Floats) -> None:
 
 
 @kernel
-def pack_codes(codes: Array, packed: Array) -> None:
-    """Of as many facets as fit in a word, so that one leap in memory fetches a row's codes in all of them."""
+def pack_codes(codes: Array, shifts: Ints, packed: Array) -> None:
+    """Each facet from its shift to the next, so that one leap in memory fetches a row's codes in all of them."""
     for first in range(0, len(packed), 4 * _TILE):
         tile = packed[first : first + 4 * _TILE]
         tile[:] = 0
         for facet in range(len(codes)):
-            column, shift = codes[facet, first:], Word(8 * codes.itemsize * facet)
+            column, shift = codes[facet, first:], Word(shifts[facet])
             for r in range(len(tile)):
                 tile[r] |= Word(column[r]) << shift
 
 
 @kernel
-def take_codes(packed: Array, rows: Ints, taken: Array) -> None:
+def take_codes(packed: Array, shifts: Ints, rows: Ints, taken: Array) -> None:
     words = np.empty(4 * _TILE, Word)
     for first in range(0, len(rows), len(words)):
         some = rows[first : first + len(words)]
@@ -64,6 +64,7 @@ def take_codes(packed: Array, rows: Ints, taken: Array) -> None:
             prefetch(packed, rows[Word(min(first + r + _AHEAD, len(rows) - 1))])
             words[r] = packed[Word(some[r])]
         for facet in range(len(taken)):
-            column, shift = taken[facet, first:], Word(8 * taken.itemsize * facet)
+            column, shift = taken[facet, first:], Word(shifts[facet])
+            ones = Word((1 << shifts[facet + 1] - shifts[facet]) - 1)
             for r in range(len(some)):
-                column[r] = words[r] >> shift
+                column[r] = words[r] >> shift & ones

@@ -64,7 +64,7 @@ class RowEvaluator(Evaluator):
             from pltr.kernels.selection import pack_selected
 
             packed = np.empty(len(self.table))
-            size = pack_selected(columns[0], self.mask(condition), packed)
+            size = pack_selected(columns[0], np.ascontiguousarray(self.mask(condition)).view(np.uint8), packed)
             return [packed[:size]]
         rows = self.mask(condition).nonzero()[0]
         return [column.take(rows) for column in columns]

@@ -1,6 +1,7 @@
 """The two forms in which kernels read a table's items: a code for each facet, or a bit for each item."""
 
 import threading
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -55,19 +56,27 @@ class FacetCodes:
         """For the table that these rows make."""
         taken = FacetCodes(table, self.layout, self.run)
         codes = np.empty((len(self.levels), len(rows)), self.matrix.dtype)
-        step = 8 // codes.itemsize
 
-        def take(first: int) -> None:
-            packed = self._packed.get(first, partial(self._pack, slice(first, first + step)))
-            take_codes(packed, rows, codes[first : first + step])
+        def take(word: tuple[slice, Ints]) -> None:
+            facets, shifts = word
+            packed = self._packed.get(facets.start, partial(self._pack, facets, shifts))
+            take_codes(packed, shifts, rows, codes[facets])
 
-        list(self.run.map(take, range(0, len(codes), step)))
+        list(self.run.map(take, self._words()))
         taken._matrix.get(None, lambda: codes)
         return taken
 
-    def _pack(self, facets: slice) -> Array:
+    def _words(self) -> Iterator[tuple[slice, Ints]]:
+        """As many facets as fit in 64 bits, and where their codes begin and end in those."""
+        starts, first = np.cumsum([0, *(max(levels, 1).bit_length() for levels in self.levels.tolist())]), 0
+        while first < len(self.levels):
+            end = int(starts.searchsorted(starts[first] + 64, "right")) - 1
+            yield slice(first, end), starts[first : end + 1] - starts[first]
+            first = end
+
+    def _pack(self, facets: slice, shifts: Ints) -> Array:
         packed = np.empty(len(self.table), np.uint64)
-        pack_codes(self.matrix[facets], packed)
+        pack_codes(self.matrix[facets], shifts, packed)
         return packed
 
     def cubes(self, cubes: Ints, starts: Ints, weights: Weights, rows: Array) -> Floats:
