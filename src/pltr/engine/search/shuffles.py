@@ -1,13 +1,14 @@
 """Westfall and Young's shuffles: the smallest guarded p of the whole family when the outcome is dealt at random."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from pltr.arrays import Floats
 from pltr.engine.chunks import CHUNK_SIZE, Chunk, batched
 from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.judge import Judge
 from pltr.engine.rows.summarising import Summariser
-from pltr.engine.search.candidates import Candidates
+from pltr.engine.search.candidates import Candidates, Maker
 from pltr.engine.search.dealing import Dealer
 from pltr.engine.search.minima import Minima
 from pltr.engine.search.outcomes import can_be_dealt, exchangeable, outcomes_of
@@ -49,7 +50,7 @@ class Shuffles:
             return
         if len({outcome.table for outcome in outcomes_of(branch)}) > 1:
             raise Error("permutations need all the tests to be on one table", USE_HOLM)
-        family = list(batched(_family(source), CHUNK_SIZE))
+        family = list(batched((chunk for make in source.makers() for chunk in _members(source, make)), CHUNK_SIZE))
         if not family:
             return
         plan = ShufflePlan(source)
@@ -80,13 +81,17 @@ class Shuffles:
         summariser = Summariser(self.run)
         for branch in search.branches:
             source = Candidates(branch, Catalogue(branch), summariser)
-            for chunk in _family(source):
-                self._minima.lower(branch.claim, Judge(source.counter, chunk), range(number, number + 1))
+            list(self.run.map(partial(self._judge_anew, source, number), source.makers()))
+
+    def _judge_anew(self, source: Candidates, number: int, make: Maker) -> None:
+        for chunk in _members(source, make):
+            self.run.check()
+            self._minima.lower(source.branch.claim, Judge(source.counter, chunk), range(number, number + 1))
 
 
-def _family(source: Candidates) -> Iterator[Chunk]:
-    for make in source.makers():
-        for piece in make().pieces(source.chunk_size):
-            members = piece.where(Judge(source.counter, piece).true(source.branch.blind)) if piece.size else piece
-            if members.size:
-                yield members
+def _members(source: Candidates, make: Maker) -> Iterator[Chunk]:
+    """Those that are in the family."""
+    for piece in make().pieces(source.chunk_size):
+        members = piece.where(Judge(source.counter, piece).true(source.branch.blind)) if piece.size else piece
+        if members.size:
+            yield members
