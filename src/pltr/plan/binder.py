@@ -15,6 +15,7 @@ from pltr.plan.values import Association, AttributeRule, Collection, Fourfold, V
 from pltr.run import Run
 from pltr.stats.summaries import Histogram
 from pltr.syntax import tree
+from pltr.syntax.parser import needs_quotes
 from pltr.syntax.printer import column, literal, show
 from pltr.tables.baskets import Baskets
 from pltr.tables.column import Kind
@@ -334,7 +335,7 @@ class Binder:
             return node
         match self.locals.get(node.name) or self.scope.get(node.name):
             case _ if node.name not in self.locals and node.name in self.found.reads:
-                return column(node.name)
+                return column(node.name) if needs_quotes(node.name) else node
             case Deferred(inner, captured, built_in):
                 self.found.spellings += 1
                 if self.found.spellings > MAX_SPELLINGS:
