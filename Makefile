@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint oldest
+.PHONY: demo test lint
 
 demo: .venv/installed
 	$(BIN)/pltr --demo \
@@ -16,12 +16,6 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-
-# The tests, with every dependency at its lower bound.
-oldest:
-	$(PYTHON) -m venv .venv-oldest
-	.venv-oldest/bin/pip install -q -e '.[dev]' $$(sed -n '/^dependencies/,/^dev/s/.*"\(.*\)>=\(.*\)".*/\1==\2/p' pyproject.toml)
-	.venv-oldest/bin/pytest -q -n 2
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

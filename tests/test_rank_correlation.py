@@ -70,7 +70,7 @@ class Weather:
 def attribute_sets(columns, least, most, marks=("", "-")):
     ordered = sorted(columns, key=COLUMNS.index)
     return [
-        tuple(map(str.__add__, chosen_marks, chosen))
+        tuple(map(str.__add__, chosen_marks, chosen, strict=True))
         for size in range(least, most + 1)
         for chosen in combinations(ordered, size)
         for chosen_marks in product(marks, repeat=size)

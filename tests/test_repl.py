@@ -7,7 +7,10 @@ from pathlib import Path
 import pyte
 import pytest
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows has no pseudo-terminals")
+pytestmark = [
+    pytest.mark.skipif(os.name == "nt", reason="Windows has no pseudo-terminals"),
+    pytest.mark.filterwarnings("ignore:.*use of forkpty"),  # pexpect's child runs the command at once
+]
 pexpect = pytest.importorskip("pexpect")
 
 ENTER, ALT_ENTER, TAB, UP, CTRL_C, CTRL_D, CTRL_R = "\r", "\x1b\r", "\t", "\x1b[A", "\x03", "\x04", "\x12"
@@ -40,7 +43,7 @@ class Repl:
         while not condition():
             try:
                 self._stream.feed(self.process.read_nonblocking(1 << 16, PATIENCE))
-            except (pexpect.TIMEOUT, pexpect.EOF):
+            except pexpect.TIMEOUT, pexpect.EOF:
                 pytest.fail(f"the screen stayed at:\n{self.text}")
 
     def type(self, keys, until):

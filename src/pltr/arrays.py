@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Floats = NDArray[np.float64]
-Ints = NDArray[Any]  # integers of any width
-Mask = NDArray[np.bool_]
+type Array = NDArray[Any]
+type Floats = NDArray[np.float64]
+type Ints = NDArray[Any]  # integers of any width
+type Mask = NDArray[np.bool_]
 
 
 def inverse(order: Ints) -> Ints:

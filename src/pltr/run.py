@@ -8,15 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from itertools import chain, islice
-from typing import TypeVar
 
 import numpy as np
 
 from pltr.errors import Error
 from pltr.settings import Settings
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 _WORKER = "pltr-worker"
 _MAX_THREADS_A_CORE = 4
@@ -53,7 +49,7 @@ class Run:
         self._clock = _Clock()
         _reuse_freed_memory()
 
-    def using(self, values: Mapping[str, object]) -> "Run":
+    def using(self, values: Mapping[str, object]) -> Run:
         changed = Run(self.settings.changed(values), self.listener, dry=self.dry, may_connect=self.may_connect)
         if changed.settings.scheduler not in (None, self.settings.scheduler) and not self.may_connect:
             raise Error("this session may not connect to a scheduler", "make a distributed.Client in Python instead")
@@ -95,7 +91,7 @@ class Run:
         self._clock.is_finished = True
         self.listener.finished()
 
-    def map(self, job: Callable[[T], U], inputs: Iterable[T], *, interruptible: bool = False) -> Iterator[U]:
+    def map[T, U](self, job: Callable[[T], U], inputs: Iterable[T], *, interruptible: bool = False) -> Iterator[U]:
         """`job` of each input, in order, on the thread pool.
 
         A lone input runs on the calling thread, unless it is a long kernel that Ctrl-C must be able to leave.
@@ -126,7 +122,7 @@ class Run:
                 future.cancel()
             idle.append(pool)
 
-    def _result(self, future: Future[U]) -> U:
+    def _result[U](self, future: Future[U]) -> U:
         while not future.done():
             wait([future], timeout=_POLL_SECONDS)
             self.check()
@@ -134,7 +130,7 @@ class Run:
         return future.result()
 
 
-def _quietly(job: Callable[[T], U], argument: T) -> U:
+def _quietly[T, U](job: Callable[[T], U], argument: T) -> U:
     with np.errstate(all="ignore"):  # x/0 and 0/0 are values here, and numpy keeps this state per thread
         return job(argument)
 
@@ -151,7 +147,7 @@ def _reuse_freed_memory() -> None:
 
 @cache
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @cache

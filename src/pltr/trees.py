@@ -2,30 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
-from functools import cache
+from functools import cache, cached_property
 from operator import is_not
-from typing import Any, Generic, Self, TypeVar
-
-T = TypeVar("T")
-
-
-class remembered(Generic[T]):
-    """`functools.cached_property` without the lock that it has in Python 3.11, which costs more than most of these."""
-
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        self._compute, self._name = compute, compute.__name__
-
-    def __get__(self, node: Any, _owner: Any) -> T:
-        if node is None:
-            return self  # type: ignore[return-value]
-        value = vars(node)[self._name] = self._compute(node)
-        return value
+from typing import Any, Self
 
 
 class Tree:
     """A frozen dataclass whose fields may hold other trees, alone or in tuples."""
 
-    @remembered
+    @cached_property
     def children(self) -> tuple[Any, ...]:
         found = []
         for name in compared_fields(type(self)):
@@ -53,7 +38,7 @@ class Tree:
                     changed[name] = new
             elif isinstance(value, tuple) and value:
                 parts = tuple([change(part) if isinstance(part, Tree) else part for part in value])
-                if any(map(is_not, parts, value)):
+                if any(map(is_not, parts, value, strict=True)):
                     changed[name] = parts
         return replace(self, **changed) if changed else self  # type: ignore[type-var]
 

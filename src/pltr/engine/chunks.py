@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pltr.arrays import Array, Ints
+lazy from pltr.kernels.itemsets import normalise, number_rows
 
 CHUNK_SIZE = 1 << 16
 
@@ -37,7 +38,7 @@ class Filling(NamedTuple):
     def items(self) -> Ints:
         return self.events.items.take(self.ids, axis=0)
 
-    def take(self, rows: Ints) -> "Filling":
+    def take(self, rows: Ints) -> Filling:
         return Filling(self.events, self.ids.take(rows))
 
 
@@ -49,28 +50,28 @@ class Chunk:
         self.shuffle = shuffle  # under which shuffle of the outcome each candidate is judged
         self.memo: dict[tuple[frozenset[str], Hashable], Array] = {}
 
-    def take(self, rows: Ints) -> "Chunk":
+    def take(self, rows: Ints) -> Chunk:
         shuffle = None if self.shuffle is None else self.shuffle[rows]
         taken = Chunk({name: filling.take(rows) for name, filling in self.fillings.items()}, len(rows), shuffle)
         taken.memo = {key: sums.take(rows, axis=0) for key, sums in self.memo.items()}
         return taken
 
-    def where(self, mask: Array) -> "Chunk":
+    def where(self, mask: Array) -> Chunk:
         return self if mask.all() else self.take(np.flatnonzero(np.broadcast_to(mask, self.size)))
 
-    def pieces(self, size: int) -> Iterator["Chunk"]:
+    def pieces(self, size: int) -> Iterator[Chunk]:
         if self.size <= size:
             yield self
             return
         for start in range(0, self.size, size):
             yield self.take(np.arange(start, min(start + size, self.size)))
 
-    def but(self, fillings: Mapping[str, Filling]) -> "Chunk":
+    def but(self, fillings: Mapping[str, Filling]) -> Chunk:
         changed = Chunk({**self.fillings, **fillings}, self.size, self.shuffle)
         changed.memo = {key: sums for key, sums in self.memo.items() if key[0].isdisjoint(fillings)}
         return changed
 
-    def bare(self) -> "Chunk":
+    def bare(self) -> Chunk:
         """Without its counts, and without the events of other candidates that only it would keep in memory."""
         fillings = {
             name: filling if filling.events.reused else Filling.of(filling.items)
@@ -79,7 +80,7 @@ class Chunk:
         return Chunk(fillings, self.size)
 
     @staticmethod
-    def joined(chunks: Sequence["Chunk"]) -> "Chunk":
+    def joined(chunks: Sequence[Chunk]) -> Chunk:
         if len(chunks) == 1:
             return chunks[0]
         fillings = {}
@@ -128,8 +129,6 @@ def sizes_of(items: Ints) -> Ints:
 
 def united(*matrices: Ints) -> Ints:
     """Row by row, the items of all, once each and in order."""
-    from pltr.kernels.itemsets import normalise
-
     union = np.concatenate(matrices, axis=1, dtype=np.int32)
     return np.ascontiguousarray(union[:, : max(normalise(union), 1)])
 
@@ -138,6 +137,4 @@ def distinct(matrix: Ints) -> tuple[Ints, Ints]:
     """The position of each distinct row's first occurrence, and for each row which of those it equals."""
     if len(matrix) < 2 or not matrix.shape[1]:
         return np.arange(min(len(matrix), 1)), np.zeros(len(matrix), np.intp)
-    from pltr.kernels.itemsets import number_rows
-
     return number_rows(np.ascontiguousarray(matrix, np.int32))

@@ -1,7 +1,6 @@
 """`explain`: what a formula or a search will count, and how it will judge."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from pltr.engine.host import DataHost
 from pltr.engine.judge import summaries_in
@@ -21,9 +20,8 @@ from pltr.syntax.printer import show
 from pltr.tables.partitioned import Partitioned
 from pltr.tables.relation import Relation
 from pltr.words import counted
-
-if TYPE_CHECKING:
-    from pltr.engine.search.candidates import Candidates
+lazy from pltr.engine.items.catalogue import Catalogue  # only a search pays for loading the kernels
+lazy from pltr.engine.search.candidates import Candidates
 
 _SUMMARIES = {
     "count": "the number of rows",
@@ -68,9 +66,6 @@ def _of_formula(binder: Binder, node: tree.Node) -> dict[str, Iterable[str]]:
 
 
 def _of_search(binder: Binder, node: tree.Find) -> dict[str, Iterable[str]]:
-    from pltr.engine.items.catalogue import Catalogue  # only a search pays for loading the kernels
-    from pltr.engine.search.candidates import Candidates
-
     run = run_using(binder, node.options)
     search = plan_search(binder.but(host=DataHost(run)), node)
     branch, correction = search.branches[0], run.settings.correction
@@ -102,18 +97,18 @@ def _branches(branches: Sequence[Branch]) -> Iterator[str]:
         yield f"{len(branches):,} as one family; this is the first{first}"
 
 
-def _scans(source: "Candidates") -> Iterator[str]:
+def _scans(source: Candidates) -> Iterator[str]:
     if tests_of(source.branch.claim) and not source.summaries and source.branch.holes:
         yield "the rows in the order of their values, for ranks and medians"
 
 
-def _holes(source: "Candidates") -> Iterator[str]:
+def _holes(source: Candidates) -> Iterator[str]:
     for name, hole in source.branch.holes.items():
         sizes = f"{hole.least} to {hole.most}" if hole.most > hole.least else hole.least
         yield f"?{name}: {sizes} of {counted(int(source.catalogue.allowed[name].sum()), 'item')}"
 
 
-def _generators(source: "Candidates") -> Iterator[str]:
+def _generators(source: Candidates) -> Iterator[str]:
     for holes, floor in source.blocks:
         names = " and ".join(f"?{hole.name}" for hole in holes)
         way = f"split each frequent set into {names}" if len(holes) > 1 else f"grow {names} item by item"
@@ -130,14 +125,14 @@ def _pass(table: Relation) -> str:
     return f"one over {_table(table)}{further if table.is_partitioned else ''}"
 
 
-def _passes(source: "Candidates") -> Iterator[str]:
+def _passes(source: Candidates) -> Iterator[str]:
     for table in dict.fromkeys(hole.searched.table for hole in source.branch.holes.values()):
         if table.is_partitioned:
             yield f"over {_table(table)}: two for the items, then one for each size and each further batch"
             yield f"what does not add up gathers its columns, up to max_gather = {source.run.settings.max_gather:,}"
 
 
-def _tier(source: "Candidates", summary: Summary) -> str:
+def _tier(source: Candidates, summary: Summary) -> str:
     if source.planner.channels(summary) is None:
         return "gathered from each candidate's rows"
     made = [(block.floor.holes, source.floor_channels(block.floor).mask) for block in source.blocks]

@@ -15,6 +15,8 @@ from pltr.plan.values import Value, View
 from pltr.run import Run
 from pltr.stats.summaries import Histogram
 from pltr.syntax import tree
+lazy from pltr.engine.search.confirming import find_and_confirm  # only a search pays for loading the kernels
+lazy from pltr.engine.search.finding import find
 
 
 class DataHost:
@@ -40,9 +42,6 @@ class DataHost:
         return Checker(self.counter, binder).result(node, value)
 
     def search(self, binder: Binder, node: tree.Find) -> View:
-        from pltr.engine.search.confirming import find_and_confirm  # only a search pays for loading the kernels
-        from pltr.engine.search.finding import find
-
         host = DataHost(run_using(binder, node.options))
         search = find_and_confirm if host.run.settings.holdout else find
         answers = search(binder.but(host=host), host.counter.summariser, node)

@@ -81,7 +81,7 @@ class Judge(Evaluator):
     def full(self, values: Array) -> Array:
         return values if len(values) == self.chunk.size else np.repeat(values[:1], self.chunk.size)
 
-    def where(self, mask: Mask) -> "Judge":
+    def where(self, mask: Mask) -> Judge:
         """For some of the candidates. What is counted, and the tails, need not be found again."""
         if mask.all():
             return self

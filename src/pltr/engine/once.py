@@ -3,13 +3,11 @@
 import math
 import threading
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
-
-K = TypeVar("K", bound=Hashable)
-V = TypeVar("V")
+from functools import cached_property
+from typing import Any
 
 
-class Once(Generic[K, V]):
+class Once[K: Hashable, V]:
     """The first thread that asks makes the value, and the others wait. One that fails leaves nothing behind."""
 
     def __init__(self, most: float = math.inf) -> None:
@@ -27,3 +25,16 @@ class Once(Generic[K, V]):
 
     def clear(self) -> None:
         self._made.clear()
+
+
+class shared_property[V](cached_property[V]):
+    """One that takes so much memory that the threads should not each make it at the same time."""
+
+    def __init__(self, make: Callable[[Any], V]) -> None:
+        super().__init__(make)
+        self._lock = threading.RLock()
+
+    def __get__(self, instance: Any, owner: Any = None) -> V:  # type: ignore[override]
+        with self._lock:
+            made: V = super().__get__(instance, owner)
+            return made

@@ -54,7 +54,9 @@ class Side:
         fields = np.array(shape)
         for some in np.array_split(lost, min(len(lost), 1 + int(shape.n[lost].sum()) // _ROWS_AT_ONCE)):
             columns = [Summary("rows", replace(self.of, values=(value,))) for value in self.of.values]
-            fields[:, some] = np.hstack(list(map(Shape.of, *self.counter.count(columns, self.chunk.take(some)))))
+            fields[:, some] = np.hstack(
+                list(map(Shape.of, *self.counter.count(columns, self.chunk.take(some)), strict=True))
+            )
         return Shape(*fields)
 
     def histogram(self) -> Histogram:
@@ -78,10 +80,10 @@ class Side:
         self.check_finite()
         return self.counter.distances(self.of, self.chunk)
 
-    def whole(self) -> "Side":
+    def whole(self) -> Side:
         return Side(self.counter, self.chunk, whole_rows(self.of))
 
-    def unstratified(self) -> "Side":
+    def unstratified(self) -> Side:
         return Side(self.counter, self.chunk, replace(self.of, strata=None))
 
     def _summary(self, kind: SummaryKind) -> Any:

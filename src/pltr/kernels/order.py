@@ -12,9 +12,9 @@ from pltr.arrays import Array, Floats, Ints
 from pltr.kernels.support import inlined, kernel, lowest_bit, popcount, prefetch
 
 # The bits of items; for each candidate and part, its items; each part's mask; and its factor in each side.
-Parts = tuple[Array, Ints, Array, Ints]
-Places = tuple[Array, Array, Array, Array]  # as `Ladder.places` gives them
-Values = tuple[Array, Floats, Floats]  # for each place the end of its tie and its value; then `Ladder.words`
+type Parts = tuple[Array, Ints, Array, Ints]
+type Places = tuple[Array, Array, Array, Array]  # as `Ladder.places` gives them
+type Values = tuple[Array, Floats, Floats]  # for each place the end of its tie and its value; then `Ladder.words`
 
 _TILE = 512  # words
 _MOST_TOGETHER = 16

@@ -6,8 +6,8 @@ from numpy import uint64 as Word
 from pltr.arrays import Array, Ints, Mask
 from pltr.kernels.support import inlined, kernel, popcount, stopped
 
-Intersections = tuple[Array, Ints, Array]  # rows of bits; for each answer, some of those; and a mask for all
-Rowsets = tuple[Intersections, Ints, Ints]  # with their `bits_to_come`, and their groups
+type Intersections = tuple[Array, Ints, Array]  # rows of bits; for each answer, some of those; and a mask for all
+type Rowsets = tuple[Intersections, Ints, Ints]  # with their `bits_to_come`, and their groups
 
 _TILE = 256  # words, after each of which a comparison may already be settled
 _BLOCK = 128  # answers whose tiles stay in the cache together

@@ -7,7 +7,7 @@ from pltr.arrays import Array, Floats, Ints, Mask
 from pltr.kernels.order import Parts
 from pltr.kernels.support import COUNTED, count_up, inlined, popcount, summing
 
-Borders = tuple[Array, Array]  # for each, the word of the row before it, and that word's bits up to that row
+type Borders = tuple[Array, Array]  # for each, the word of the row before it, and that word's bits up to that row
 
 _ROUNDING = 1e-6  # of a z
 _WORDS_A_TILE = 1024

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from pltr.garbage import without_collecting
 from pltr.kernels import listeners
@@ -16,22 +16,21 @@ with without_collecting():
 LANES = 4
 COUNTED = 16  # words that `count_up` takes
 WIDE = 8  # lanes of the vectors that add a long run of them
-F = TypeVar("F", bound=Callable[..., Any])
 
 
-def kernel(function: F, **options: Any) -> F:
+def kernel[F: Callable[..., Any]](function: F, **options: Any) -> F:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled.enable_caching()
     return cast(F, compiled)
 
 
-def summing(function: F) -> F:
+def summing[F: Callable[..., Any]](function: F) -> F:
     """A kernel whose sums may be added in any order, and so in vectors."""
     return kernel(function, fastmath={"reassoc"})
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """A helper of kernels. Keep it in their file: numba's cache misses edits elsewhere."""
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))
 
@@ -130,7 +129,7 @@ def _adding_lanes(width: int, *, counts: bool) -> Any:
     return intrinsic(typed)
 
 
-Adding = Callable[[Any, Any, Any, Any], None]
+type Adding = Callable[[Any, Any, Any, Any], None]
 add_lanes: Adding = _adding_lanes(LANES, counts=False)
 add_wide: Adding = _adding_lanes(WIDE, counts=False)
 count_and_add_lanes: Adding = _adding_lanes(LANES, counts=True)  # adds 1 in place of the first

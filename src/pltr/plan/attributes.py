@@ -1,7 +1,6 @@
 """Binds sets of rank-correlated attributes, their supports and their rules."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from pltr.errors import Error
 from pltr.plan import names, operators
@@ -9,23 +8,21 @@ from pltr.plan.registry import function
 from pltr.plan.terms import GAP, Apply, Falling, Pairs, Term, Terms, apply, conjoin, count
 from pltr.plan.values import AttributeRule, AttributeSet, Value
 from pltr.syntax import tree
-
-if TYPE_CHECKING:
-    from pltr.plan.binder import Binder
+lazy from pltr.plan.binder import Binder
 
 
-def is_attribute_set(binder: "Binder", node: tree.Node) -> bool:
+def is_attribute_set(binder: Binder, node: tree.Node) -> bool:
     return isinstance(binder.unwrapped(node)[1], tree.Attributes)
 
 
-def attribute_set(binder: "Binder", node: tree.Attributes) -> AttributeSet:
+def attribute_set(binder: Binder, node: tree.Attributes) -> AttributeSet:
     if binder.rows:
         raise Error("a list in brackets needs a relation before it", "a set of values takes braces: {1, 2}")
     inside = binder.but(rows=binder.table())
     return AttributeSet(tuple(_attribute(inside, member) for member in node.members), binder.spelled(node))
 
 
-def _attribute(inside: "Binder", node: tree.Node) -> Term:
+def _attribute(inside: Binder, node: tree.Node) -> Term:
     inside, node = inside.unwrapped(node)
     match node:
         case tree.Hole():
@@ -42,7 +39,7 @@ def opposite(attribute: Term) -> Term:
     return attribute.operand if isinstance(attribute, Falling) else Falling(attribute)
 
 
-def _set(binder: "Binder", node: tree.Node) -> AttributeSet:
+def _set(binder: Binder, node: tree.Node) -> AttributeSet:
     if not is_attribute_set(binder, node):
         raise names.FreeName("attributes stand in brackets", "as in [temp, -humid]", node.span)
     value = binder.but(rows=None).bind(node)
@@ -50,7 +47,7 @@ def _set(binder: "Binder", node: tree.Node) -> AttributeSet:
     return value
 
 
-def _pairs(binder: "Binder", attributes: Terms, complete: Terms = ()) -> Pairs:
+def _pairs(binder: Binder, attributes: Terms, complete: Terms = ()) -> Pairs:
     first = binder.table()
     second = binder.place.versus or first
     if second.table is not first.table:
@@ -66,7 +63,7 @@ def support_of(pairs: Pairs) -> Term:
     return apply("/", replace(pairs, statistic="pairs"), total)
 
 
-def attribute_rule(binder: "Binder", left_node: tree.Node, right_node: tree.Node) -> AttributeRule:
+def attribute_rule(binder: Binder, left_node: tree.Node, right_node: tree.Node) -> AttributeRule:
     left, right = _set(binder, left_node), _set(binder, right_node)
     pairs = _pairs(binder, (*left.members, *right.members))
     confidence = apply("/", pairs, _pairs(binder, left.members, right.members))
@@ -79,14 +76,14 @@ def attribute_rule(binder: "Binder", left_node: tree.Node, right_node: tree.Node
     "The share of pairs of rows in which every attribute moves strictly its way.",
     "supp_tau([age, bp, -pulse])",
 )
-def supp_tau(binder: "Binder", arguments: tree.Arguments) -> Term:
+def supp_tau(binder: Binder, arguments: tree.Arguments) -> Term:
     return support_of(_pairs(binder, _set(binder, arguments.listed[0]).members))
 
 
 @function(
     "expected_tau([x...])", "attributes", "supp_tau if the attributes were independent.", "expected_tau([age, bp])"
 )
-def expected_tau(binder: "Binder", arguments: tree.Arguments) -> Value:
+def expected_tau(binder: Binder, arguments: tree.Arguments) -> Value:
     return expected(supp_tau(binder, arguments)) or GAP
 
 
@@ -98,7 +95,7 @@ def expected(support: Term) -> Term | None:
     return None
 
 
-def _rank_support(binder: "Binder", arguments: tree.Arguments, power: int) -> Value:
+def _rank_support(binder: Binder, arguments: tree.Arguments, power: int) -> Value:
     if binder.place.versus:
         raise Error("only supp_tau and rules work with versus", "ranks belong to one relation")
     return spread_support(_pairs(binder, _set(binder, arguments.listed[0]).members), power)
@@ -111,12 +108,12 @@ def spread_support(pairs: Pairs, power: int) -> Term:
 
 
 @function("supp_F([x...])", "attributes", "1 less the mean spread of a row's ranks, as a share.", "supp_F([age, bp])")
-def supp_footrule(binder: "Binder", arguments: tree.Arguments) -> Value:
+def supp_footrule(binder: Binder, arguments: tree.Arguments) -> Value:
     return _rank_support(binder, arguments, 1)
 
 
 @function("supp_rho([x...])", "attributes", "1 less the mean squared spread of a row's ranks.", "supp_rho([age, bp])")
-def supp_rho(binder: "Binder", arguments: tree.Arguments) -> Value:
+def supp_rho(binder: Binder, arguments: tree.Arguments) -> Value:
     return _rank_support(binder, arguments, 2)
 
 

@@ -34,8 +34,8 @@ class Host(Protocol):
     def number(self, term: Term) -> float: ...
     def histogram(self, view: View, term: Term, bins: int = 0) -> Histogram: ...
     def count_ahead(self, jobs: Iterable[Callable[[], object]]) -> None: ...
-    def result(self, binder: "Binder", node: tree.Node, value: Value) -> Any: ...
-    def search(self, binder: "Binder", node: tree.Find) -> View: ...
+    def result(self, binder: Binder, node: tree.Node, value: Value) -> Any: ...
+    def search(self, binder: Binder, node: tree.Find) -> View: ...
 
 
 @dataclass
@@ -94,7 +94,7 @@ class Binder:
     lenient: bool = False  # a category that this table lacks is no error
     redirect: Callable[[str, View | None], View] | None = None  # puts other rows behind every table's name
 
-    def but(self, **changes: Any) -> "Binder":
+    def but(self, **changes: Any) -> Binder:
         changed = object.__new__(Binder)  # dataclasses.replace would take a tenth of a small formula's time
         vars(changed).update(vars(self), **changes)
         return changed
@@ -287,7 +287,7 @@ class Binder:
         attributes.check_versus(node, value)
         return value
 
-    def within(self, node: tree.Formula) -> "Binder":
+    def within(self, node: tree.Formula) -> Binder:
         """The binder for a formula's body."""
         strata = tuple(map(self.deferred, node.strata)) or self.place.strata
         place = replace(self.place, strata=strata)
@@ -312,13 +312,13 @@ class Binder:
     def deferred(self, node: tree.Node) -> Deferred:
         return Deferred(node, self.locals, self.built_in)
 
-    def opened(self, deferred: Deferred) -> "Binder":
+    def opened(self, deferred: Deferred) -> Binder:
         self.found.expansions += 1
         if self.found.expansions > MAX_EXPANSIONS:
             raise Error(f"the definitions expand more than {MAX_EXPANSIONS:,} times", "name a part's value with let")
         return self.but(locals=deferred.names, built_in=deferred.built_in, calling=deferred.names.get("", ()))
 
-    def unwrapped(self, node: tree.Node) -> tuple["Binder", tree.Node]:
+    def unwrapped(self, node: tree.Node) -> tuple[Binder, tree.Node]:
         """What a parameter or a named row expression stands for, and the binder to read that with."""
         binder = self
         while isinstance(node, tree.Name) and isinstance(named := names.lookup(binder, node), Deferred):

@@ -1,6 +1,6 @@
 """`bins(x, k)` and `cuts(x, ...)`: numbers cut into adjacent ranges."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,7 @@ from pltr.stats.summaries import Histogram
 from pltr.syntax import tree
 from pltr.syntax.printer import literal
 from pltr.tables.column import Kind
-
-if TYPE_CHECKING:
-    from pltr.plan.binder import Binder
+lazy from pltr.plan.binder import Binder
 
 DEFAULT_BINS = 5
 MAX_BINS = 1000
@@ -52,7 +50,7 @@ def quantile_bins(source: tree.Node, term: Term, histogram: Histogram, k: int) -
     return Bins(source, Bucket(term, tuple(edges.tolist())))
 
 
-def special_form(inside: "Binder", node: tree.Node, *names: str) -> tuple[str, tree.Nodes] | None:
+def special_form(inside: Binder, node: tree.Node, *names: str) -> tuple[str, tree.Nodes] | None:
     if isinstance(node, tree.Call) and isinstance(node.callee, tree.Name) and node.callee.name in names:
         try:
             FUNCTIONS[node.callee.name].check(node.arguments)
@@ -62,7 +60,7 @@ def special_form(inside: "Binder", node: tree.Node, *names: str) -> tuple[str, t
     return None
 
 
-def written_bins(inside: "Binder", view: View, node: tree.Node, pooled: Histogram | None = None) -> Bins | None:
+def written_bins(inside: Binder, view: View, node: tree.Node, pooled: Histogram | None = None) -> Bins | None:
     """The bins that a node asks for, if it is `bins(...)` or `cuts(...)`. They cut `pooled`, if given."""
     inside, node = inside.unwrapped(node)
     if not (form := special_form(inside, node, "bins", "cuts")):
@@ -82,7 +80,7 @@ def written_bins(inside: "Binder", view: View, node: tree.Node, pooled: Histogra
     return quantile_bins(spelled, term, pooled or inside.host.histogram(view, term, k), k)
 
 
-def _only_for_items(_binder: "Binder", _arguments: tree.Arguments) -> Value:
+def _only_for_items(_binder: Binder, _arguments: tree.Arguments) -> Value:
     raise Error("this makes the items of a search", "it belongs in from {...}; bins and cuts also after given")
 
 

@@ -10,7 +10,7 @@ from pltr.plan.terms import ALWAYS, Term, Terms
 from pltr.plan.values import Association, AttributeRule, Fourfold, View
 from pltr.syntax import tree
 
-Form = Literal["comparison", "rule", "attribute rule", "uda", "other"]
+type Form = Literal["comparison", "rule", "attribute rule", "uda", "other"]
 KEEPS = ("all", "productive", "minimal", "closed", "maximal", "diverse")
 
 

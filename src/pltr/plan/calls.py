@@ -1,7 +1,6 @@
 """Binds `f(...)`: a selection, a built-in function, a definition or a function from Python."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from pltr.errors import Error, nearest
 from pltr.plan import attributes, definitions, events, relations, row_functions, summaries  # noqa: F401  they register
@@ -11,9 +10,7 @@ from pltr.plan.terms import Const, PythonCall, Term
 from pltr.plan.values import CELL_NAMES, Value, View
 from pltr.syntax import tree
 from pltr.tables.column import Kind
-
-if TYPE_CHECKING:
-    from pltr.plan.binder import Binder
+lazy from pltr.plan.binder import Binder
 
 _WHOLE_TABLE = ("summaries", "events", "attributes")
 _FUNCTIONS_MEANT = {"avg": "mean", "average": "mean", "len": "rows", "cor": "pearson", "corr": "pearson", "ln": "log"}
@@ -23,7 +20,7 @@ _STATEMENTS_MEANT = {
 }
 
 
-def bind(binder: "Binder", node: tree.Call) -> Value:
+def bind(binder: Binder, node: tree.Call) -> Value:
     binder, arguments = _expanded(binder, node.arguments)
     callee, scope = node.callee, binder.scope
     if not isinstance(callee, tree.Name) or _selects(binder, callee.name, arguments):
@@ -55,7 +52,7 @@ def bind(binder: "Binder", node: tree.Call) -> Value:
     raise Error(f"there is no function or table {name}", f"did you mean {match}?", callee.span)
 
 
-def _selects(binder: "Binder", name: str, arguments: tree.Arguments) -> bool:
+def _selects(binder: Binder, name: str, arguments: tree.Arguments) -> bool:
     if isinstance(binder.locals.get(name), Deferred):
         return True
     if binder.built_in or not isinstance(binder.scope.get(name), View | Stored):
@@ -67,14 +64,14 @@ def _selects(binder: "Binder", name: str, arguments: tree.Arguments) -> bool:
     )
 
 
-def _inside_rows(binder: "Binder", term: Term) -> Term:
+def _inside_rows(binder: Binder, term: Term) -> Term:
     """A figure of a whole table is a constant for each row."""
     if term.type.kind is Kind.BOOLEAN:
         raise Error("a test cannot be a condition on rows", "it gives one verdict for a whole relation")
     return Const(binder.settled(term), of_type=term.type)
 
 
-def _expanded(binder: "Binder", arguments: tree.Arguments) -> tuple["Binder", tree.Arguments]:
+def _expanded(binder: Binder, arguments: tree.Arguments) -> tuple[Binder, tree.Arguments]:
     """Writes out `x...` and `... for e in x`, as names that no text can spell."""
     lists = {"listed": arguments.listed, "given": arguments.given, "subjects": arguments.subjects}
     if not any(isinstance(node, tree.Spread | tree.Generator) for nodes in lists.values() for node in nodes):
@@ -100,7 +97,7 @@ def _expanded(binder: "Binder", arguments: tree.Arguments) -> tuple["Binder", tr
     return binder.but(locals=names), replace(arguments, **expanded)  # type: ignore[arg-type]
 
 
-def _members(binder: "Binder", node: tree.Node) -> list[Deferred]:
+def _members(binder: Binder, node: tree.Node) -> list[Deferred]:
     if isinstance(node, tree.Name) and isinstance(several := binder.locals.get(node.name), list):
         return several
     binder, node = binder.unwrapped(node)

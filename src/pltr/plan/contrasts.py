@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pltr.errors import Error, suggest
 from pltr.plan import binning, operators, relations
@@ -28,9 +28,7 @@ from pltr.stats.summaries import Histogram
 from pltr.syntax import tree
 from pltr.syntax.printer import Level, show
 from pltr.tables.column import Kind
-
-if TYPE_CHECKING:
-    from pltr.plan.binder import Binder
+lazy from pltr.plan.binder import Binder
 
 FREE_DELTAS = ("δ", "delta")
 MAX_STRATA = 1_000_000
@@ -46,7 +44,7 @@ class Wording(NamedTuple):
     selected: tuple[Term, ...]  # each side's rows before its gaps are dropped
 
 
-def bind(binder: "Binder", node: tree.Contrast) -> Term:
+def bind(binder: Binder, node: tree.Contrast) -> Term:
     if binder.rows:
         raise Error("a test cannot be a condition on rows", f"compare values with {node.operator}, without the star")
     predicate = _named_predicate(binder, node)
@@ -85,7 +83,7 @@ def bind(binder: "Binder", node: tree.Contrast) -> Term:
     return differs if node.operator == "<>" else negate(differs)
 
 
-def _named_predicate(binder: "Binder", node: tree.Contrast) -> Predicate | None:
+def _named_predicate(binder: Binder, node: tree.Contrast) -> Predicate | None:
     predicates = binder.scope.predicates
     if node.predicate is None or node.predicate.lower() in predicates:
         return predicates[node.predicate.lower()] if node.predicate else None
@@ -93,7 +91,7 @@ def _named_predicate(binder: "Binder", node: tree.Contrast) -> Predicate | None:
     raise Error(f"there is no predicate {node.predicate}", suggest(meant, predicates, "predicates"))
 
 
-def _side(binder: "Binder", node: tree.Node) -> View | Term:
+def _side(binder: Binder, node: tree.Node) -> View | Term:
     value = binder.bind(node)
     if isinstance(value, View):
         return value
@@ -102,14 +100,14 @@ def _side(binder: "Binder", node: tree.Node) -> View | Term:
     return operators.as_number(binder, value, node)
 
 
-def _default_predicate(binder: "Binder", view: View) -> Predicate:
+def _default_predicate(binder: Binder, view: View) -> Predicate:
     [(_, term)] = relations.columns_of(binder, view, 1, "a comparison")
     if term.type.kind in (Kind.ORDERED, Kind.DATE):
         return RANK
     return PROBABILITY if binder.is_condition(view, term) else MEAN
 
 
-def _rows(binder: "Binder", predicate: Predicate, view: View, node: tree.Node) -> Rows:
+def _rows(binder: Binder, predicate: Predicate, view: View, node: tree.Node) -> Rows:
     try:
         columns = relations.columns_of(binder, view, 2 if predicate.takes == "two numbers" else 1, predicate.name)
         values = [_tested(binder, predicate, view, name, term) for name, term in columns]
@@ -120,7 +118,7 @@ def _rows(binder: "Binder", predicate: Predicate, view: View, node: tree.Node) -
     return view.rows(*values, labels=tuple(view.names))
 
 
-def _tested(binder: "Binder", predicate: Predicate, view: View, name: str, term: Term) -> Term:
+def _tested(binder: Binder, predicate: Predicate, view: View, name: str, term: Term) -> Term:
     if predicate.takes == "one condition":
         if not binder.is_condition(view, term):
             example = f'= "{term.type.labels[0]}"' if len(term.type.levels) else "> 0"
@@ -153,7 +151,7 @@ def _check_alike(first: View, second: View) -> None:
         raise Error("the two sides are not on one scale", "give both the same levels with ordered(...)")
 
 
-def _delta(binder: "Binder", node: tree.Contrast, predicate: Predicate) -> tuple[float, bool]:
+def _delta(binder: Binder, node: tree.Contrast, predicate: Predicate) -> tuple[float, bool]:
     """δ, and whether it was left free."""
     inner, written = binder.unwrapped(node.delta) if node.delta else (binder, None)
     if isinstance(written, tree.Name) and written.name in FREE_DELTAS and inner.scope.get(written.name) is None:
@@ -173,7 +171,7 @@ def _delta(binder: "Binder", node: tree.Contrast, predicate: Predicate) -> tuple
     return delta, False
 
 
-def _stratified(binder: "Binder", views: list[View], sides: list[Rows]) -> list[Rows]:
+def _stratified(binder: Binder, views: list[View], sides: list[Rows]) -> list[Rows]:
     """The sides may come from different relations, and a stratum must have one number in both."""
     sources = [view.origin or view for view in views]
     sources = [
@@ -188,7 +186,7 @@ def _stratified(binder: "Binder", views: list[View], sides: list[Rows]) -> list[
     ]
 
 
-def _strata(binder: "Binder", views: list[View]) -> list[Strata]:
+def _strata(binder: Binder, views: list[View]) -> list[Strata]:
     numbers: list[Term] = []
     size = 1
     for deferred in binder.place.strata:
@@ -202,7 +200,7 @@ def _strata(binder: "Binder", views: list[View]) -> list[Strata]:
     return [Strata(number, max(size, 1)) for number in numbers]
 
 
-def _stratum_codes(binder: "Binder", views: list[View], node: tree.Node) -> tuple[list[Term], int]:
+def _stratum_codes(binder: Binder, views: list[View], node: tree.Node) -> tuple[list[Term], int]:
     binned = [bins.codes for view in views if (bins := binning.written_bins(binder.but(rows=view), view, node))]
     terms = [codes.operand for codes in binned] or [binder.but(rows=view).term(node) for view in views]
     kinds = {Kind.CATEGORY if term.type.kind is Kind.ORDERED else term.type.kind for term in terms}
@@ -226,16 +224,16 @@ def _stratum_codes(binder: "Binder", views: list[View], node: tree.Node) -> tupl
     return _numbered(binder, views, terms)
 
 
-def _pooled(binder: "Binder", views: list[View], terms: list[Term]) -> Histogram:
+def _pooled(binder: Binder, views: list[View], terms: list[Term]) -> Histogram:
     return Histogram.merged([binder.host.histogram(view, term) for view, term in zip(views, terms, strict=True)])
 
 
-def _numbered(binder: "Binder", views: list[View], terms: list[Term]) -> tuple[list[Term], int]:
+def _numbered(binder: Binder, views: list[View], terms: list[Term]) -> tuple[list[Term], int]:
     values = _pooled(binder, views, terms).values.tolist()
     return [Bucket(term, tuple(values[:-1])) for term in terms], max(len(values), 1)
 
 
-def check_given(binder: "Binder", node: tree.Formula, value: Value) -> None:
+def check_given(binder: Binder, node: tree.Formula, value: Value) -> None:
     if node.strata and not (isinstance(value, Term) and tests_of(value)):
         hint = "for a probability within a group, write P(x | z)"
         raise Error("given needs a comparison by mean or probability", hint, node.strata[0].span)
@@ -244,7 +242,7 @@ def check_given(binder: "Binder", node: tree.Formula, value: Value) -> None:
         raise Error("a named verdict is settled, so given cannot change it", hint, node.strata[0].span)
 
 
-def _wording(binder: "Binder", views: list[View | None]) -> Wording:
+def _wording(binder: Binder, views: list[View | None]) -> Wording:
     several = len({view.name for view in views if view}) > 1
 
     def place(view: View | None) -> str:

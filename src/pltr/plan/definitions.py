@@ -1,7 +1,7 @@
 """Inlines a `define`, a `measure` or a `uda` where it is used."""
 
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pltr.errors import Error, suggest
 from pltr.plan.scope import Deferred, Definition
@@ -9,12 +9,10 @@ from pltr.plan.terms import ALWAYS, Const, Term, apply, conjoin
 from pltr.plan.values import Association, AttributeRule, Fourfold, Value
 from pltr.syntax import tree
 from pltr.syntax.printer import show
-
-if TYPE_CHECKING:
-    from pltr.plan.binder import Binder
+lazy from pltr.plan.binder import Binder
 
 
-def call(binder: "Binder", definition: Definition, arguments: tree.Arguments) -> Value:
+def call(binder: Binder, definition: Definition, arguments: tree.Arguments) -> Value:
     if definition.keyword == "measure":
         return call_measure(binder, definition.name, arguments)
     body = _entered(binder, definition, _matched(binder, definition, arguments))
@@ -23,7 +21,7 @@ def call(binder: "Binder", definition: Definition, arguments: tree.Arguments) ->
     return body.bind(definition.node.body)
 
 
-def call_measure(binder: "Binder", name: str, arguments: tree.Arguments) -> Term:
+def call_measure(binder: Binder, name: str, arguments: tree.Arguments) -> Term:
     listed = arguments.listed
     if len(listed) not in (1, 2) or arguments.given or arguments.subjects or arguments.options:
         raise Error(f"{name} takes two events, or one rule", f"as in {name}(z, x) or {name}(fourfold(15, 5, 75, 5))")
@@ -39,7 +37,7 @@ def call_measure(binder: "Binder", name: str, arguments: tree.Arguments) -> Term
     return Const(binder.settled(value)) if binder.rows and of_whole_table else value
 
 
-def measure(binder: "Binder", name: str, table: Fourfold) -> Term | None:
+def measure(binder: Binder, name: str, table: Fourfold) -> Term | None:
     """The cell, margin or measure of this name, if there is one."""
     if name in table.cells:
         return table.cells[name]
@@ -49,14 +47,14 @@ def measure(binder: "Binder", name: str, table: Fourfold) -> Term | None:
     return _entered(binder, definition, dict(table.cells)).but(rows=None, fourfold=table).number(definition.node.body)
 
 
-def _entered(binder: "Binder", definition: Definition, names: dict[str, Any]) -> "Binder":
+def _entered(binder: Binder, definition: Definition, names: dict[str, Any]) -> Binder:
     if definition in binder.calling:
         raise Error(f"{definition.name} is defined by itself", "there is no recursion")
     names[""] = (*binder.calling, definition)  # under a name that no text can spell, so that arguments carry it
     return binder.opened(Deferred(definition.node, names, definition.span.source.built_in))
 
 
-def _matched(binder: "Binder", definition: Definition, arguments: tree.Arguments) -> dict[str, Any]:
+def _matched(binder: Binder, definition: Definition, arguments: tree.Arguments) -> dict[str, Any]:
     parameters: tree.Arguments = definition.node.parameters
     head = show(tree.Call(tree.Name(definition.name), parameters))
     names: dict[str, Any] = {}
@@ -92,7 +90,7 @@ def parameter_name(node: tree.Node) -> str:
     return name.name
 
 
-def _association(binder: "Binder", body: "Binder", definition: Definition, arguments: tree.Arguments) -> Term:
+def _association(binder: Binder, body: Binder, definition: Definition, arguments: tree.Arguments) -> Term:
     if binder.rows:
         raise Error(f"{definition.name} cannot be a condition on rows", "it gives one verdict for a whole relation")
     uda: tree.Uda = definition.node

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pltr.errors import Error
 from pltr.plan.claims import events_of, leaves, sides_of, tests_of
@@ -28,9 +28,7 @@ from pltr.plan.terms import (
     true_holes,
 )
 from pltr.tables.relation import Relation
-
-if TYPE_CHECKING:
-    from pltr.plan.binder import Binder
+lazy from pltr.plan.binder import Binder
 
 
 class Floor(NamedTuple):
@@ -42,7 +40,7 @@ class Floor(NamedTuple):
     least: int
 
     @classmethod
-    def of(cls, rows: Rows, least: float) -> "Floor":
+    def of(cls, rows: Rows, least: float) -> Floor:
         return cls(
             rows.table, true_holes(rows.condition), fixed_part(rows.condition), max(1, math.ceil(min(least, 1e18)))
         )
@@ -56,7 +54,7 @@ class Bound(NamedTuple):
     strict: bool
 
 
-def bound_of(binder: "Binder", part: Term) -> Bound | None:
+def bound_of(binder: Binder, part: Term) -> Bound | None:
     if not isinstance(part, Compare):
         return None
     operator, value, limit = part.operator, part.left, part.right
@@ -92,7 +90,7 @@ def is_rank_support(term: Term) -> bool:
     return False
 
 
-def counted(binder: "Binder", value: Term) -> Iterator[tuple[Rows, float]]:
+def counted(binder: Binder, value: Term) -> Iterator[tuple[Rows, float]]:
     """The rows whose number a value grows with, each with the rows that one unit of the value takes at least."""
     match value:
         case Summary("count", rows):
@@ -117,7 +115,7 @@ def _is_support(part: Rows, whole: Rows) -> bool:
     )
 
 
-def floors_of(binder: "Binder", bound: Bound) -> Iterator[Floor]:
+def floors_of(binder: Binder, bound: Bound) -> Iterator[Floor]:
     for rows, unit in counted(binder, bound.value):
         least = bound.least * unit if unit else 0
         if least > 0 or (least == 0 and bound.strict):
@@ -131,7 +129,7 @@ class Outcome(NamedTuple):
     holes: frozenset[str]
 
     @classmethod
-    def of(cls, claim: Term) -> "Outcome":
+    def of(cls, claim: Term) -> Outcome:
         tested: list[Term] = [value for test in tests_of(claim) for side in sides_of(test) for value in side.values]
         for leaf in leaves(claim):
             if isinstance(leaf, Dependence):

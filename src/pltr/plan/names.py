@@ -2,7 +2,7 @@
 
 import re
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pltr.errors import Error, nearest, suggest
 from pltr.plan.registry import FUNCTIONS
@@ -12,9 +12,8 @@ from pltr.plan.values import CELLS, Fourfold, Value, View
 from pltr.syntax import tree
 from pltr.syntax.printer import column, show
 from pltr.words import quote
-
-if TYPE_CHECKING:
-    from pltr.plan.binder import Binder
+lazy from pltr.plan.binder import Binder
+lazy from pltr.plan.definitions import measure  # measures are bound through names, and names through measures
 
 _CONSTANTS = {"missing": GAP, "True": ALWAYS, "TRUE": ALWAYS, "False": NEVER, "FALSE": NEVER}
 
@@ -23,7 +22,7 @@ class FreeName(Error):
     """A name outside any relation that only a column could explain."""
 
 
-def lookup(binder: "Binder", node: tree.Name) -> Any:
+def lookup(binder: Binder, node: tree.Name) -> Any:
     """What the name was given to stand for, unless a column or a figure has the better claim."""
     name, view = node.name, binder.rows
     if name in binder.locals and not node.quoted:
@@ -38,7 +37,7 @@ def lookup(binder: "Binder", node: tree.Name) -> Any:
     return binder.scope.get(name)
 
 
-def resolve(binder: "Binder", node: tree.Name) -> Value:
+def resolve(binder: Binder, node: tree.Name) -> Value:
     named, view = lookup(binder, node), binder.rows
     if view and (named is None or isinstance(named, View)) and (name := view.resolve(node.name)):
         binder.found.reads.add(name)
@@ -77,16 +76,14 @@ def column_term(view: View, name: str) -> Term:
     return term
 
 
-def _bare_measure(binder: "Binder", name: str) -> Term | None:
-    from pltr.plan.definitions import measure  # measures are bound through names, and names through measures
-
+def _bare_measure(binder: Binder, name: str) -> Term | None:
     table = binder.fourfold
     if binder.rows:
         table = Fourfold.of_columns(binder.rows) if all(cell in binder.rows for cell in CELLS) else None
     return measure(binder, name, table) if table else None
 
 
-def unknown_column(view: View, name: str, binder: "Binder") -> Error:
+def unknown_column(view: View, name: str, binder: Binder) -> Error:
     message, columns = f"{view.name} has no column {show(column(name))}", view.names
     if len(same := [other for other in columns if other.casefold() == name.casefold()]) > 1:
         return Error(message, f"it has {' and '.join(same)}; write the one you mean exactly")
@@ -118,7 +115,7 @@ def unquoted_category(term: Term, name: str) -> Error | None:
     return None
 
 
-def _unknown_name(binder: "Binder", name: str) -> Error:
+def _unknown_name(binder: Binder, name: str) -> Error:
     scope = binder.scope
     if name in FUNCTIONS or scope.definition(name):
         return FreeName(f"{name} needs arguments here", f"see help {name}")

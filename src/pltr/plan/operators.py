@@ -4,7 +4,6 @@ import re
 import unicodedata
 from datetime import datetime, timedelta
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from pltr.errors import Error, suggest
 from pltr.plan import names, relations
@@ -30,9 +29,7 @@ from pltr.syntax import tree
 from pltr.syntax.printer import show
 from pltr.tables.column import DATE, ColumnType, Kind
 from pltr.words import quote
-
-if TYPE_CHECKING:
-    from pltr.plan.binder import Binder
+lazy from pltr.plan.binder import Binder
 
 EPOCH = datetime(1970, 1, 1)
 MICROSECONDS_A_DAY = 86_400_000_000
@@ -40,7 +37,7 @@ MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 _CATEGORIES = (Kind.CATEGORY, Kind.ORDERED)
 
 
-def as_number(binder: "Binder", term: Term, node: tree.Node) -> Term:
+def as_number(binder: Binder, term: Term, node: tree.Node) -> Term:
     """A condition counts as 0 or 1."""
     kind = term.type.kind
     if kind is Kind.NUMBER:
@@ -64,7 +61,7 @@ def not_a_number(term: Term, label: str) -> Error:
     return Error(f"{label} is {described(term)}, not a number", hint)
 
 
-def as_ordinal(binder: "Binder", term: Term, node: tree.Node) -> Term:
+def as_ordinal(binder: Binder, term: Term, node: tree.Node) -> Term:
     """Numbers that keep the order of a number, a date or an ordered category."""
     if term.type.kind is Kind.ORDERED:
         return Recode(term, tuple(range(len(term.type.levels))))
@@ -75,7 +72,7 @@ def negative(term: Term) -> Term:
     return Const(-term.value) if isinstance(term, Const) else apply("negate", term)
 
 
-def arithmetic(binder: "Binder", node: tree.Binary) -> Term:
+def arithmetic(binder: Binder, node: tree.Binary) -> Term:
     operator, sides = node.operator, (node.left, node.right)
     left, right = (_date_or_term(binder, side) for side in sides)
     if right.type.kind is Kind.DATE:
@@ -88,7 +85,7 @@ def arithmetic(binder: "Binder", node: tree.Binary) -> Term:
     return apply(operator, as_number(binder, left, node.left), as_number(binder, right, node.right))
 
 
-def _date_or_term(binder: "Binder", node: tree.Node) -> Term:
+def _date_or_term(binder: Binder, node: tree.Node) -> Term:
     value = _operand(binder, node, None)
     if not isinstance(value, str):
         return value
@@ -97,7 +94,7 @@ def _date_or_term(binder: "Binder", node: tree.Node) -> Term:
     return Const(microseconds(value), of_type=DATE)
 
 
-def chain(binder: "Binder", node: tree.Chain) -> Term:
+def chain(binder: Binder, node: tree.Chain) -> Term:
     operands: list[tuple[Term | str, tree.Node]] = []
     for operand in node.operands:
         operands.append((_operand(binder, operand, operands[-1][0] if operands else None), operand))
@@ -105,7 +102,7 @@ def chain(binder: "Binder", node: tree.Chain) -> Term:
     return conjoin(*(_compare(binder, operator, *left, *right) for operator, (left, right) in links))
 
 
-def _operand(binder: "Binder", node: tree.Node, beside: Term | str | None) -> Term | str:
+def _operand(binder: Binder, node: tree.Node, beside: Term | str | None) -> Term | str:
     try:
         value = binder.bind(node)
     except Error as error:
@@ -120,7 +117,7 @@ def _operand(binder: "Binder", node: tree.Node, beside: Term | str | None) -> Te
 
 
 def _compare(
-    binder: "Binder", operator: str, left: Term | str, left_node: tree.Node, right: Term | str, right_node: tree.Node
+    binder: Binder, operator: str, left: Term | str, left_node: tree.Node, right: Term | str, right_node: tree.Node
 ) -> Term:
     if isinstance(left, str):
         if isinstance(right, Term):
@@ -160,7 +157,7 @@ def _reads_figures(view: View, *terms: Term) -> bool:
     return bool(view.table.figures) and not view.table.figures.isdisjoint(fields_of(terms))
 
 
-def _compare_with_text(binder: "Binder", operator: str, term: Term, label: str, text: str) -> Term:
+def _compare_with_text(binder: Binder, operator: str, term: Term, label: str, text: str) -> Term:
     kind = term.type.kind
     if kind is Kind.DATE:
         return Compare(operator, term, Const(microseconds(text)), exact=True)
@@ -177,7 +174,7 @@ def _compare_with_text(binder: "Binder", operator: str, term: Term, label: str, 
     return Compare(operator, positions, Const(codes[0]) if codes else GAP, exact=True)
 
 
-def _codes(binder: "Binder", term: Term, label: str, text: str) -> tuple[int, ...]:
+def _codes(binder: Binder, term: Term, label: str, text: str) -> tuple[int, ...]:
     kind, labels = term.type.kind, term.type.labels
     if kind is Kind.NUMBER and binder.rows and not len(binder.rows.table):
         raise Error(f"{binder.rows.name} has no rows, so {label} holds no text", "its file may hold only the header")
@@ -224,7 +221,7 @@ def on_common_levels(*terms: Term) -> tuple[ColumnType, list[Term]]:
     return common, [Recode(term, tuple(codes[x] for x in term.type.labels), of_type=common) for term in terms]
 
 
-def membership(binder: "Binder", node: tree.Membership) -> Term:
+def membership(binder: Binder, node: tree.Membership) -> Term:
     term, label = binder.term(node.operand), show(binder.spelled(node.operand))
     if isinstance(node.members, tree.Collection):
         members = [_operand(binder, member, term) for member in node.members.members]
@@ -254,7 +251,7 @@ def membership(binder: "Binder", node: tree.Membership) -> Term:
     return Not(inside) if node.negated else inside
 
 
-def is_missing(binder: "Binder", node: tree.IsMissing) -> Term:
+def is_missing(binder: Binder, node: tree.IsMissing) -> Term:
     is_hole = isinstance(binder.unwrapped(node.operand)[1], tree.Hole)
     term = binder.condition(node.operand) if is_hole else binder.term(node.operand)
     if is_hole:

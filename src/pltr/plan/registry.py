@@ -1,17 +1,15 @@
 """The functions written in Python. One entry holds a function's behaviour and its help."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pltr.errors import Error, suggest
 from pltr.plan.values import Value
 from pltr.syntax import tree
+lazy from pltr.plan.binder import Binder
 
-if TYPE_CHECKING:
-    from pltr.plan.binder import Binder
-
-Bind = Callable[["Binder", tree.Arguments], Value]
-Group = Literal["rows", "summaries", "events", "attributes", "relations", "items"]
+type Bind = Callable[[Binder, tree.Arguments], Value]
+type Group = Literal["rows", "summaries", "events", "attributes", "relations", "items"]
 
 
 class Function(NamedTuple):

@@ -1,7 +1,6 @@
 """Binds relations: names, selections and projections."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from pltr.errors import Error, suggest
 from pltr.plan import names
@@ -12,9 +11,7 @@ from pltr.plan.values import AttributeSet, Collection, View
 from pltr.syntax import tree
 from pltr.syntax.printer import show
 from pltr.tables.column import ColumnType, Kind
-
-if TYPE_CHECKING:
-    from pltr.plan.binder import Binder
+lazy from pltr.plan.binder import Binder
 
 MAX_TERM_SIZE = 100_000
 
@@ -27,7 +24,7 @@ class RepeatedColumn(Error):
     pass
 
 
-def relation(binder: "Binder", node: tree.Node) -> View:
+def relation(binder: Binder, node: tree.Node) -> View:
     binder, node = binder.unwrapped(node)
     if isinstance(node, tree.Name):
         named = binder.locals.get(node.name) or binder.scope.get(node.name)
@@ -51,7 +48,7 @@ def relation(binder: "Binder", node: tree.Node) -> View:
     return View(binder.host.result(binder, node, value).relation, f"({show(node)})")
 
 
-def is_relation(binder: "Binder", node: tree.Node) -> bool:
+def is_relation(binder: Binder, node: tree.Node) -> bool:
     """Whether the node names rows, as far as can be told without binding it."""
     binder, node = binder.unwrapped(node)
     match node:
@@ -70,7 +67,7 @@ def is_relation(binder: "Binder", node: tree.Node) -> bool:
     return False
 
 
-def select(binder: "Binder", view: View, arguments: tree.Arguments) -> View:
+def select(binder: Binder, view: View, arguments: tree.Arguments) -> View:
     if arguments.given:
         raise Error("| only means given, as in P(x | z)", "write or", arguments.given[0].span)
     if not arguments.listed or arguments.subjects or arguments.options:
@@ -80,7 +77,7 @@ def select(binder: "Binder", view: View, arguments: tree.Arguments) -> View:
     return view.changed(condition=condition, selections=(*view.selections, *map(binder.spelled, arguments.listed)))
 
 
-def project(binder: "Binder", view: View, columns: tree.Nodes) -> View:
+def project(binder: Binder, view: View, columns: tree.Nodes) -> View:
     inside = binder.but(rows=view)
     keeps_all = tree.EveryColumn() in columns
     computed: dict[str, Term] = {}
@@ -102,7 +99,7 @@ def project(binder: "Binder", view: View, columns: tree.Nodes) -> View:
     return view.changed(computed=computed, open=False)
 
 
-def column_of(inside: "Binder", node: tree.Node) -> Term:
+def column_of(inside: Binder, node: tree.Node) -> Term:
     """A row expression of any type."""
     if inside.takes == "one condition" and isinstance(inside.unwrapped(node)[1], tree.Hole):
         return inside.condition(node)
@@ -120,14 +117,14 @@ def text_constant(text: str) -> Term:
     return Const(0, of_type=ColumnType(Kind.CATEGORY, (text,)))
 
 
-def _label(inside: "Binder", node: tree.Node) -> str:
+def _label(inside: Binder, node: tree.Node) -> str:
     spelled = inside.spelled(node)
     if isinstance(spelled, tree.Name) and inside.rows:
         return inside.rows.resolve(spelled.name) or spelled.name
     return show(spelled)
 
 
-def columns_of(binder: "Binder", view: View, wanted: int, user: str) -> list[tuple[str, Term]]:
+def columns_of(binder: Binder, view: View, wanted: int, user: str) -> list[tuple[str, Term]]:
     found = view.names
     binder.found.passed_on.difference_update(found)
     if len(found) != wanted:
@@ -137,7 +134,7 @@ def columns_of(binder: "Binder", view: View, wanted: int, user: str) -> list[tup
     return [(name, names.column_term(view, name)) for name in found]
 
 
-def only_cell(binder: "Binder", view: View, node: tree.Node) -> Term:
+def only_cell(binder: Binder, view: View, node: tree.Node) -> Term:
     """A relation of one row and one column, such as `v[effect]`, serves as a value."""
     if len(view.names) == 1 and not view.condition.holes and binder.host.number(view.count()) == 1:
         term = names.column_term(view, view.names[0])
@@ -152,7 +149,7 @@ def only_cell(binder: "Binder", view: View, node: tree.Node) -> Term:
     raise Error(f"{show(node)} is a relation, where a value belongs", hint, node.span)
 
 
-def implied(binder: "Binder") -> View:
+def implied(binder: Binder) -> View:
     """The one table that the statement names, or else the only one loaded."""
     scope, place = binder.scope, binder.place
     written = {node.name for node in place.statement.walk() if isinstance(node, tree.Name) and not node.quoted}

@@ -1,7 +1,6 @@
 """Functions of single values, which serve in row expressions, measures and formulas alike."""
 
 from functools import partial, reduce
-from typing import TYPE_CHECKING
 
 from pltr.errors import Error
 from pltr.plan import operators, relations
@@ -12,20 +11,18 @@ from pltr.syntax import tree
 from pltr.syntax.printer import show
 from pltr.tables.column import ColumnType, Kind
 from pltr.words import quote
-
-if TYPE_CHECKING:
-    from pltr.plan.binder import Binder
+lazy from pltr.plan.binder import Binder
 
 
-def _numeric(operation: str, binder: "Binder", arguments: tree.Arguments) -> Value:
+def _numeric(operation: str, binder: Binder, arguments: tree.Arguments) -> Value:
     return apply(operation, *map(binder.number, arguments.listed))
 
 
-def _of_date(operation: str, binder: "Binder", arguments: tree.Arguments) -> Value:
+def _of_date(operation: str, binder: Binder, arguments: tree.Arguments) -> Value:
     return apply(operation, _of_kind(binder, arguments.listed[0], "a date", Kind.DATE))
 
 
-def _of_kind(binder: "Binder", node: tree.Node, wanted: str, *kinds: Kind) -> Term:
+def _of_kind(binder: Binder, node: tree.Node, wanted: str, *kinds: Kind) -> Term:
     term = binder.term(node)
     if term.type.kind not in kinds:
         operators.check_doubt(term)
@@ -68,7 +65,7 @@ for _name, _help in (
 
 
 @function("rank(x)", "rows", "Each row's rank in its relation, from 1; ties take the average.", "R[bp, rank(bp)]")
-def rank(binder: "Binder", arguments: tree.Arguments) -> Value:
+def rank(binder: Binder, arguments: tree.Arguments) -> Value:
     [node] = arguments.listed
     term = operators.as_ordinal(binder, binder.term(node), node)
     if binder.rows is None:
@@ -82,7 +79,7 @@ def rank(binder: "Binder", arguments: tree.Arguments) -> Value:
     "a where the condition is true, b where it is false, and a gap where it is unknown.",
     "R[*, if(bmi > 60, missing, bmi) as bmi]",
 )
-def choice(binder: "Binder", arguments: tree.Arguments) -> Value:
+def choice(binder: Binder, arguments: tree.Arguments) -> Value:
     condition = binder.condition(arguments.listed[0])
     nodes = arguments.listed[1:]
     branches = [relations.column_of(binder.but(takes=""), node) for node in nodes]
@@ -103,7 +100,7 @@ def choice(binder: "Binder", arguments: tree.Arguments) -> Value:
 
 
 @function('contains(x, "text")', "rows", "Whether a category's value holds the text.", 'R(contains(region, "th"))')
-def contains(binder: "Binder", arguments: tree.Arguments) -> Value:
+def contains(binder: Binder, arguments: tree.Arguments) -> Value:
     term = _of_kind(binder, arguments.listed[0], "a category", Kind.CATEGORY, Kind.ORDERED)
     text = binder.text(arguments.listed[1])
     return Member(term, tuple(code for code, label in enumerate(term.type.labels) if text in label))
@@ -115,7 +112,7 @@ def contains(binder: "Binder", arguments: tree.Arguments) -> Value:
     "A category with its levels in this order, lowest first.",
     'R[*, ordered(exercise, "low", "mid", "high") as exercise]',
 )
-def ordered(binder: "Binder", arguments: tree.Arguments) -> Value:
+def ordered(binder: Binder, arguments: tree.Arguments) -> Value:
     source, *rest = arguments.listed
     term = _of_kind(binder, source, "a category", Kind.CATEGORY, Kind.ORDERED, Kind.BOOLEAN)
     levels = list(map(binder.text, rest))
@@ -132,7 +129,7 @@ def ordered(binder: "Binder", arguments: tree.Arguments) -> Value:
 @function(
     "product(x...)", "rows", "The product of numbers, or over a generator.", "product(P(e) for e in {smoker, bp > 140})"
 )
-def product(binder: "Binder", arguments: tree.Arguments) -> Value:
+def product(binder: Binder, arguments: tree.Arguments) -> Value:
     return reduce(partial(apply, "*"), map(binder.number, arguments.listed))
 
 
@@ -142,7 +139,7 @@ def product(binder: "Binder", arguments: tree.Arguments) -> Value:
     "Joins claims, or those of a generator, by and.",
     "all(P(e) > 1% for e in {smoker, bp > 140})",
 )
-def every(binder: "Binder", arguments: tree.Arguments) -> Value:
+def every(binder: Binder, arguments: tree.Arguments) -> Value:
     return conjoin(*map(binder.condition, arguments.listed))
 
 
@@ -152,12 +149,12 @@ def every(binder: "Binder", arguments: tree.Arguments) -> Value:
     "Joins claims, or those of a generator, by or.",
     "any(P(e) > 1% for e in {smoker, bp > 140})",
 )
-def some(binder: "Binder", arguments: tree.Arguments) -> Value:
+def some(binder: Binder, arguments: tree.Arguments) -> Value:
     return disjoin(*map(binder.condition, arguments.listed))
 
 
 @function("fourfold(f11, f10, f01, f00)", "rows", "A rule from its four counts.", "lift(fourfold(15, 5, 75, 5))")
-def fourfold(binder: "Binder", arguments: tree.Arguments) -> Value:
+def fourfold(binder: Binder, arguments: tree.Arguments) -> Value:
     cells = list(map(binder.number, arguments.listed))
     for cell, node in zip(cells, arguments.listed, strict=True):
         if isinstance(cell, Const) and cell.value < 0:

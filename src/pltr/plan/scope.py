@@ -14,7 +14,7 @@ from pltr.syntax import tree
 from pltr.syntax.parser import parse_piece
 from pltr.syntax.statements import Piece
 
-DefinitionNode = tree.Define | tree.Measure | tree.Uda
+type DefinitionNode = tree.Define | tree.Measure | tree.Uda
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Stored(NamedTuple):
     result: Any
 
 
-Named = Value | Deferred | Stored
+type Named = Value | Deferred | Stored
 
 
 @dataclass

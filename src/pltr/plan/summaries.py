@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial, reduce
-from typing import TYPE_CHECKING
 
 from pltr.plan import operators, relations
 from pltr.plan.registry import function
@@ -10,14 +9,12 @@ from pltr.plan.terms import Aggregate, Const, Falling, Pairs, RowRank, Rows, Ter
 from pltr.plan.values import Value, View
 from pltr.syntax import tree
 from pltr.tables.column import Kind
-
-if TYPE_CHECKING:
-    from pltr.plan.binder import Binder
+lazy from pltr.plan.binder import Binder
 
 _KEEP_TYPE = {Kind.DATE: ("min", "max", "mean", "median"), Kind.ORDERED: ("min", "max")}
 
 
-def _view(binder: "Binder", nodes: tree.Nodes) -> View:
+def _view(binder: Binder, nodes: tree.Nodes) -> View:
     """A relation or, as in `mean(bp)`, columns of the table at hand."""
     if len(nodes) == 1 and relations.is_relation(binder, nodes[0]):
         return binder.relation(nodes[0])
@@ -25,7 +22,7 @@ def _view(binder: "Binder", nodes: tree.Nodes) -> View:
 
 
 def _rows(
-    binder: "Binder", nodes: tree.Nodes, name: str, wanted: int, *, ordinal: bool = False, view: View | None = None
+    binder: Binder, nodes: tree.Nodes, name: str, wanted: int, *, ordinal: bool = False, view: View | None = None
 ) -> Rows:
     view = view or _view(binder, nodes)
     convert = operators.as_ordinal if ordinal else operators.as_number
@@ -35,11 +32,11 @@ def _rows(
 
 
 @function("rows(R)", "summaries", "The number of rows.", "rows(R(age > 65))")
-def rows(binder: "Binder", arguments: tree.Arguments) -> Value:
+def rows(binder: Binder, arguments: tree.Arguments) -> Value:
     return binder.relation(arguments.listed[0]).count()
 
 
-def _aggregate(name: str, binder: "Binder", arguments: tree.Arguments) -> Term:
+def _aggregate(name: str, binder: Binder, arguments: tree.Arguments) -> Term:
     view = _view(binder, arguments.listed)
     of_type = relations.columns_of(binder, view, 1, name)[0][1].type
     keeps_type = name in _KEEP_TYPE.get(of_type.kind, ())
@@ -50,7 +47,7 @@ def _aggregate(name: str, binder: "Binder", arguments: tree.Arguments) -> Term:
     return Const(value if of_type.kind is Kind.DATE else int(value) if value == value else -1, of_type=of_type)
 
 
-def _reduction(name: str, operation: str, binder: "Binder", arguments: tree.Arguments) -> Value:
+def _reduction(name: str, operation: str, binder: Binder, arguments: tree.Arguments) -> Value:
     """Of a relation's column, or of several numbers."""
     if len(arguments.listed) > 1:
         return reduce(partial(apply, operation), map(binder.number, arguments.listed))
@@ -69,18 +66,18 @@ for _name, _operation, _help in ("sum", "+", "The sum"), ("min", "min", "The lea
 
 
 @function("pearson(R[x, y])", "summaries", "Pearson's correlation, on the rows without gaps.", "pearson(R[age, bp])")
-def pearson(binder: "Binder", arguments: tree.Arguments) -> Value:
+def pearson(binder: Binder, arguments: tree.Arguments) -> Value:
     return Aggregate("pearson", _rows(binder, arguments.listed, "pearson", 2))
 
 
 @function("spearman(R[x, y])", "summaries", "Pearson's correlation of the mid-ranks.", "spearman(R[age, bp])")
-def spearman(binder: "Binder", arguments: tree.Arguments) -> Value:
+def spearman(binder: Binder, arguments: tree.Arguments) -> Value:
     both = _rows(binder, arguments.listed, "spearman", 2, ordinal=True)
     return Aggregate("pearson", replace(both, values=tuple(RowRank(value, both.condition) for value in both.values)))
 
 
 @function("kendall(R[x, y])", "summaries", "Kendall's τ-b, which allows for ties.", "kendall(R[age, bp])")
-def kendall(binder: "Binder", arguments: tree.Arguments) -> Value:
+def kendall(binder: Binder, arguments: tree.Arguments) -> Value:
     both = _rows(binder, arguments.listed, "kendall", 2, ordinal=True)
     x, y = both.values
 

@@ -6,12 +6,13 @@ formula without holes is a search with one candidate. Arithmetic and logic serve
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from pltr.stats.predicates import Predicate
 from pltr.tables.column import BOOLEAN, NUMBER, ColumnType, Kind
 from pltr.tables.relation import Relation
-from pltr.trees import Tree, compared_values, remembered
+from pltr.trees import Tree, compared_values
 
 _TOO_MANY_TO_SORT = 1 << 21  # rows
 
@@ -23,26 +24,26 @@ class Term(Tree):
     def type(self) -> ColumnType:
         return NUMBER
 
-    @remembered
+    @cached_property
     def holes(self) -> frozenset[str]:
         return frozenset().union(*(child.holes for child in self.children))
 
-    @remembered
+    @cached_property
     def awaits_correction(self) -> bool:
         return any(child.awaits_correction for child in self.children)
 
-    @remembered
+    @cached_property
     def size(self) -> int:
         return 1 + sum(int(child.size) for child in self.children)
 
     def _key(self) -> tuple[Any, ...]:
         return self.__class__, *compared_values(self)
 
-    @remembered
+    @cached_property
     def _identity(self) -> tuple[Any, ...]:
         return self._key()
 
-    @remembered
+    @cached_property
     def _hash(self) -> int:
         return hash(self._identity)
 
@@ -76,7 +77,7 @@ class Typed(Term):
         return *super()._key(), self.of_type.kind in (Kind.NUMBER, Kind.DATE)  # equal codes and numbers differ in gaps
 
 
-Terms = tuple[Term, ...]
+type Terms = tuple[Term, ...]
 
 
 # Arithmetic and logic
@@ -160,7 +161,7 @@ class Event(Condition):
 
     name: str
 
-    @remembered
+    @cached_property
     def holes(self) -> frozenset[str]:
         return frozenset([self.name])
 
@@ -224,7 +225,7 @@ class Rows(Term):
     labels: tuple[str, ...] = field(default=(), compare=False)
 
 
-SummaryKind = Literal["count", "moments", "co_moments", "shape", "histogram", "extremes", "frame", "rows"]
+type SummaryKind = Literal["count", "moments", "co_moments", "shape", "histogram", "extremes", "frame", "rows"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,7 +25,7 @@ class View:
     computed: Mapping[str, Term] = field(default_factory=dict)
     open: bool = True  # the table's own columns are still there, beside the computed ones
     selections: tuple[tree.Node, ...] = ()  # as written since it was last named, for sentences
-    origin: "View | None" = None  # the named relation that those select from
+    origin: View | None = None  # the named relation that those select from
     added: Mapping[str, Term] = field(default_factory=dict)  # by `[*, ...]` since then; `given` still sees them
     result: Any = None  # the answers that this view shows whole
 
@@ -132,7 +132,7 @@ class Collection(NamedTuple):
     members: tuple[Any, ...]
 
 
-Value = Term | str | View | Fourfold | AttributeSet | AttributeRule | Collection
+type Value = Term | str | View | Fourfold | AttributeSet | AttributeRule | Collection
 
 
 def described(value: Value) -> str:

@@ -6,6 +6,7 @@ from pltr.plan.registry import function
 from pltr.plan.values import Value, View
 from pltr.results.table import Answers
 from pltr.syntax import tree
+lazy from pltr.engine.search import confirming  # only a search pays for loading the kernels
 
 
 @function(
@@ -15,8 +16,6 @@ from pltr.syntax import tree
     'confirm((find R(?c)[bp] >*mean R(not ?c)[bp] top 5), R(region = "north"))',
 )
 def confirm(binder: Binder, arguments: tree.Arguments) -> Value:
-    from pltr.engine.search import confirming  # only a search pays for loading the kernels
-
     found, other = arguments.listed
     answers = binder.relation(found)
     if binder.host.run.dry:

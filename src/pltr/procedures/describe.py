@@ -27,7 +27,7 @@ MAX_LEVELS = 20  # a column with more shows only its commonest
 COMMONEST = 10
 _ROWS_WORTH_THREADS = 50_000
 
-Line = tuple[str, list[str | None]]  # what is described, then a cell for all the rows and one for each group
+type Line = tuple[str, list[str | None]]  # what is described, then a cell for all the rows and one for each group
 
 
 class _Entry(NamedTuple):

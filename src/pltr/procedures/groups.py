@@ -44,7 +44,7 @@ class Groups(NamedTuple):
         counts[:, 0] = counts.sum(axis=1)
         return counts
 
-    def as_one(self) -> "Groups":
+    def as_one(self) -> Groups:
         return Groups(np.full(1, -1, np.int8), [], [], weights=self.weights)
 
     def split(self, values: Floats) -> Iterator[Floats]:

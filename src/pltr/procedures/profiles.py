@@ -15,7 +15,7 @@ from pltr.run import Run
 from pltr.stats.summaries import Histogram, Moments
 from pltr.tables.column import Column, Kind
 
-Ends = tuple[float, float]
+type Ends = tuple[float, float]
 
 
 class Profiles:

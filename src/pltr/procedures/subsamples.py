@@ -22,7 +22,7 @@ class SubSamples(NamedTuple):
         values, frequencies = np.unique(rows, axis=0, return_counts=True)
         return cls(values, random.multinomial(sizes, frequencies / len(rows)).astype(np.float64))
 
-    def take(self, samples: Ints) -> "SubSamples":
+    def take(self, samples: Ints) -> SubSamples:
         return SubSamples(self.values, self.counts[samples])
 
     def sample(self, i: int) -> Floats:

@@ -14,7 +14,7 @@ from pltr.results.rule import RankRule, Rule
 from pltr.results.table import Answers, Table
 from pltr.results.verdict import Verdict
 
-Shown = int | float | str | datetime | Result
+type Shown = int | float | str | datetime | Result
 
 
 def as_text(result: Shown | Error, screen: Screen | None = None) -> str:

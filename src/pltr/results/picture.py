@@ -1,13 +1,13 @@
 """What `plot` gives when it is not told a file."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+
+lazy from matplotlib import pyplot
+lazy from matplotlib.backends.registry import BackendFilter, backend_registry
+lazy from matplotlib.figure import Figure
 
 from pltr.errors import Error
 from pltr.results.result import Result
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _WRITE_IT = 'write the picture to a file: plot ... to "f.png"'
 
@@ -17,7 +17,7 @@ class Picture(Result):
 
     kind = "picture"
 
-    def __init__(self, figure: "Figure", title: str, encoded: Callable[[str], bytes]) -> None:
+    def __init__(self, figure: Figure, title: str, encoded: Callable[[str], bytes]) -> None:
         self.figure, self.title = figure, title
         self.encoded = encoded  # the contents of a "png", "svg" or "pdf" file
 
@@ -29,9 +29,6 @@ class Picture(Result):
 
     def show(self) -> None:
         """Opens a window, and waits until it is closed."""
-        from matplotlib import pyplot
-        from matplotlib.backends.registry import BackendFilter, backend_registry
-
         try:
             if pyplot.get_backend().lower() in backend_registry.list_builtin(BackendFilter.NON_INTERACTIVE):
                 raise Error("there is no display to open a window on, or no toolkit such as Tk", _WRITE_IT)

@@ -2,27 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+lazy import pandas as pd
 
 from pltr.tables.relation import Relation
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from pltr.render.html import as_html
+lazy from pltr.render.text import as_text
 
 
 class Result:
     kind: ClassVar[str]
 
     def __repr__(self) -> str:
-        from pltr.render.text import as_text
-
         return as_text(self)
 
     def _repr_html_(self) -> str:
-        from pltr.render.html import as_html
-
         return as_html(self)
 
 
@@ -74,5 +70,5 @@ class Figures(Result):
         relation.hidden, relation.figures = ("formula",), frozenset(self._figures)
         return relation
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def to_pandas(self) -> pd.DataFrame:
         return self.relation.to_pandas()

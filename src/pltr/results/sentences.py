@@ -1,18 +1,15 @@
 """Results in words."""
 
 import math
-from typing import TYPE_CHECKING
 
 from pltr.stats.predicates import CORRELATION, FND, MEAN, PROBABILITY, RANK, SPREAD
 from pltr.syntax import tree
 from pltr.syntax.parser import parse
 from pltr.syntax.printer import show
 from pltr.words import counted
-
-if TYPE_CHECKING:
-    from pltr.results.rule import Rule
-    from pltr.results.table import Account
-    from pltr.results.verdict import Contrast, Verdict
+lazy from pltr.results.rule import Rule
+lazy from pltr.results.table import Account
+lazy from pltr.results.verdict import Contrast, Verdict
 
 _CORRECTIONS = {
     "holm": "Holm's correction",
@@ -35,7 +32,7 @@ def percent(share: float) -> str:
     return f"{number(100 * share)}%" if math.isfinite(share) else "undefined"
 
 
-def of_verdict(verdict: "Verdict") -> str:
+def of_verdict(verdict: Verdict) -> str:
     if verdict.reason:
         return f"Undefined: {verdict.reason}."
     contrast = verdict.contrast
@@ -55,11 +52,11 @@ def of_verdict(verdict: "Verdict") -> str:
     return f"{opening} {claim}; {size}."
 
 
-def _margin(contrast: "Contrast", delta: float) -> str:
+def _margin(contrast: Contrast, delta: float) -> str:
     return f"{number(100 * delta)} percentage points" if contrast.predicate is PROBABILITY else number(delta)
 
 
-def _claim(contrast: "Contrast") -> str:
+def _claim(contrast: Contrast) -> str:
     (subject, other), (here, there) = contrast.wording.columns, contrast.wording.places
     operator, predicate = contrast.operator, contrast.predicate
     if not subject:  # the number stands on the left
@@ -85,7 +82,7 @@ def _claim(contrast: "Contrast") -> str:
     return f"it is not the case that {claim}" if contrast.negated else claim
 
 
-def _size(verdict: "Verdict", contrast: "Contrast") -> str:
+def _size(verdict: Verdict, contrast: Contrast) -> str:
     left, right, predicate = verdict.left, verdict.right, contrast.predicate
     plain = verdict.holds and not contrast.delta and not contrast.negated and contrast.operator != "="
     if predicate is MEAN:
@@ -105,7 +102,7 @@ def _size(verdict: "Verdict", contrast: "Contrast") -> str:
     return f"at {number(left)} against {number(right)}" if left == left else f"its truth is {number(verdict.truth)}"
 
 
-def notes_on(verdict: "Verdict") -> list[str]:
+def notes_on(verdict: Verdict) -> list[str]:
     def figure(name: str) -> int:
         return int(getattr(verdict, name)) if verdict.has(name) else 0
 
@@ -130,7 +127,7 @@ def reading_of(help: str) -> str:
     return found + reading
 
 
-def of_rule(rule: "Rule") -> str:
+def of_rule(rule: Rule) -> str:
     z, x = rule.antecedent, rule.consequent
     if not rule.f11 + rule.f10:
         return f"No row has {z}."
@@ -158,7 +155,7 @@ def _listed(words: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
-def of_search(account: "Account", answers: int) -> str:
+def of_search(account: Account, answers: int) -> str:
     found = counted(answers, "answer")
     if account.before_top not in (None, answers):
         found = f"The top {answers:,} of {counted(account.before_top or 0, 'answer')}"

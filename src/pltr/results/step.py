@@ -7,7 +7,7 @@ from pltr.results.result import Result
 from pltr.settings import Settings
 from pltr.syntax import tree
 
-Outcome = int | float | str | datetime | Result | None
+type Outcome = int | float | str | datetime | Result | None
 
 
 class Step(NamedTuple):

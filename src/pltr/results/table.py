@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
+
+lazy import pandas as pd
 
 from pltr.errors import Error
 from pltr.plan.branches import Form
@@ -12,9 +14,6 @@ from pltr.results import sentences
 from pltr.results.result import Result
 from pltr.tables.baskets import Baskets
 from pltr.tables.relation import Relation
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 SHOWN_ANSWERS = 20
 
@@ -42,7 +41,7 @@ class Table(Result):
     def columns(self) -> list[str]:
         return self.relation.names
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def to_pandas(self) -> pd.DataFrame:
         return self.relation.to_pandas()
 
     def formulas(self) -> list[str]:

@@ -73,7 +73,7 @@ class Verdict(Figures):
         *,
         contrast: Contrast | None = None,
         instance: Instance | None = None,
-        parts: Sequence["Verdict"] = (),
+        parts: Sequence[Verdict] = (),
         claim: Term | None = None,
     ) -> None:
         super().__init__(formula, figures)

@@ -31,6 +31,11 @@ from pltr.tables.column import Kind
 from pltr.tables.reading import load_report, read_baskets, read_table
 from pltr.tables.relation import Relation
 from pltr.tables.writing import write_table
+lazy from pltr.engine.explaining import explain
+lazy from pltr.procedures.describe import describe
+lazy from pltr.render.help import help_on
+lazy from pltr.render.plots import attributes, plot
+lazy from pltr.tables.partition_sources import read_partitioned
 
 
 @dataclass
@@ -79,24 +84,16 @@ class Statement:
                 self.included = found, read_script(found)
                 self.state.files_read.append(found)
             case tree.Describe(relation, by):
-                from pltr.procedures.describe import describe
-
                 return self._remembered(describe(binder, binder.relation(relation), by))
             case tree.Plot(value, path):
-                from pltr.render.plots import attributes, plot
-
                 target, result = (
                     self._path(path) if path else None,
                     attributes.named_in(binder, value) or self._result(value),
                 )
                 return None if self.run.dry else plot(result, target)
             case tree.Explain(value):
-                from pltr.engine.explaining import explain
-
                 return explain(binder, value)
             case tree.Help(topic):
-                from pltr.render.help import help_on
-
                 return help_on(topic, self.state.scope)
             case _:
                 return self._remembered(self._result(node))
@@ -120,8 +117,6 @@ class Statement:
         path, options = self._path(node.path), option_values(self.binder, self.file_options)
         with placed(node.path):
             if is_for_dask(options.pop("engine", None), as_baskets=node.baskets is not None):
-                from pltr.tables.partition_sources import read_partitioned
-
                 paths = self.state.files.matches(self.binder.text(node.path), self.folder)
                 relation: Relation = read_partitioned(paths, options, self.run)
             else:

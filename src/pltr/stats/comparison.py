@@ -29,16 +29,16 @@ class Sample(Protocol):
     def rows(self) -> Iterator[Array]:
         """Each candidate's values."""
 
-    def rank_moments(self, other: "Sample", margin: float) -> tuple[Moments, Moments] | None:
+    def rank_moments(self, other: Sample, margin: float) -> tuple[Moments, Moments] | None:
         """The pooled mid-ranks of this side less the margin and of the other, if the engine has a short way to them."""
 
     def distances(self) -> tuple[Floats, Moments] | None:
         """The median and the distances from it, if the engine has a short way to them."""
 
-    def whole(self) -> "Sample":
+    def whole(self) -> Sample:
         """The side with the holes' conditions removed."""
 
-    def unstratified(self) -> "Sample": ...
+    def unstratified(self) -> Sample: ...
 
 
 class Comparison(ABC):
@@ -76,7 +76,7 @@ class Comparison(ABC):
     def interval(self) -> tuple[Floats, Floats]:
         return self.bound(INTERVAL_TAIL, 1), self.bound(INTERVAL_TAIL, -1)
 
-    def extras(self) -> dict[str, Floats]:
+    def extras(self) -> dict[str, Array]:
         """Figures that only this kind of comparison has."""
         return {}
 

@@ -10,7 +10,7 @@ from pltr.errors import Error
 from pltr.stats.comparison import Comparison, Sample
 from pltr.stats.tails import Score
 
-TruthFunction = Callable[[Array, Array, float], float]
+type TruthFunction = Callable[[Array, Array, float], float]
 
 
 class Custom(Comparison):

@@ -38,7 +38,7 @@ class Independence:
 
     def guards(self, sign: int) -> Iterator[Floats]:
         if self.k > 2:
-            g = 2 * sum(map(special.rel_entr, self.cells, self.expected))
+            g = 2 * sum(map(special.rel_entr, self.cells, self.expected, strict=True))
             yield log_chi2_tail(np.maximum(g, 0), self.df, sign)
         elif sign > 0:
             d, b, c, a = self.cells

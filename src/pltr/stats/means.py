@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pltr.arrays import Floats, Mask
+from pltr.arrays import Array, Floats, Mask
 from pltr.stats.comparison import Sample, Wald, standardised
 from pltr.stats.summaries import Histogram, Moments
 from pltr.stats.tails import Score
@@ -84,7 +84,7 @@ class Strata(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, m: Floats, n: Floats, min_rows: int) -> "Strata":
+    def of(cls, m: Floats, n: Floats, min_rows: int) -> Strata:
         kept = (m >= min_rows) & (n >= min_rows)
         weights = np.where(kept, m * n / (m + n), 0)
         return cls(kept, ~kept & (m + n > 0), weights / weights.sum(axis=-1, keepdims=True))
@@ -122,7 +122,7 @@ class StratifiedWelch(Wald):
         error = self.strata.error(deviation / np.sqrt((a.n + b.n - 1) * weight))
         yield Score(standardised(self.effect - margin, error)).log_tail(sign)
 
-    def extras(self) -> dict[str, Floats]:
+    def extras(self) -> dict[str, Array]:
         return {"strata": self.strata.kept.sum(axis=-1), "strata_dropped": self.strata.dropped.sum(axis=-1)}
 
     def reason(self) -> str:
@@ -136,6 +136,6 @@ class StratifiedMean(StratifiedWelch):
         super().__init__(a.moments(), b.moments(), Welch.min_rows)
         self.samples = a, b
 
-    def extras(self) -> dict[str, Floats]:
+    def extras(self) -> dict[str, Array]:
         a, b = (sample.unstratified().moments() for sample in self.samples)
         return {"crude": a.mean - b.mean} | super().extras()

@@ -12,8 +12,8 @@ from pltr.stats.means import Mean, MeanAgainstNumber, Spread, StratifiedMean
 from pltr.stats.ranks import Rank, SignTest
 from pltr.stats.shares import FundedImplication, Probability, ProbabilityAgainstNumber, StratifiedProbability
 
-Takes = Literal["one number", "one number or ordered category", "one condition", "two numbers"]
-Needs = Literal["moments", "share", "co_moments", "histogram", "rows"]
+type Takes = Literal["one number", "one number or ordered category", "one condition", "two numbers"]
+type Needs = Literal["moments", "share", "co_moments", "histogram", "rows"]
 
 
 @dataclass(frozen=True, eq=False)

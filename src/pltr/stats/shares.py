@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from pltr.arrays import Floats
+from pltr.arrays import Array, Floats
 from pltr.stats.comparison import Comparison, Sample, falling_root, standardised
 from pltr.stats.means import StratifiedWelch
 from pltr.stats.summaries import Share
@@ -103,7 +103,7 @@ class StratifiedProbability(Probability):
         log_p[rare] = log_binomial_sf(hits[rare], np.maximum(expected / share - hits, 0)[rare], share[rare])
         return log_p
 
-    def extras(self) -> dict[str, Floats]:
+    def extras(self) -> dict[str, Array]:
         a, b, total = self.a, self.b, self.welch.strata.total
         crude_a, crude_b = (sample.unstratified().share().value for sample in self.samples)
         odds = total(a.hits * (b.n - b.hits) / (a.n + b.n)) / total(b.hits * (a.n - a.hits) / (a.n + b.n))

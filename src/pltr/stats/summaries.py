@@ -189,7 +189,7 @@ class CoMoments(NamedTuple):
         r[np.isinf(r)] = np.nan  # one column is constant, and the covariance mere rounding
         return np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r)
 
-    def shape(self) -> "Shape":
+    def shape(self) -> Shape:
         """It needs the 4th order."""
         moments = self._standardised((2, 2), (3, 1), (1, 3), (4, 0), (0, 4))
         return Shape(self.n, self.r, np.zeros_like(self.n), np.ones_like(self.n), *moments)
@@ -209,7 +209,7 @@ class Shape(NamedTuple):
     m04: Floats
 
     @classmethod
-    def of(cls, x: Floats, y: Floats) -> "Shape":
+    def of(cls, x: Floats, y: Floats) -> Shape:
         """With the residual of y as e, which loses nothing however near to a line the rows lie."""
         x, y = _standard(x), _standard(y)
         slope = np.mean(x * y, keepdims=True)

@@ -278,7 +278,7 @@ def _new_name(name: str, span: Span) -> str:
     return _composed(name)
 
 
-def _fields(clauses: "tuple[_Clause, ...] | list[_Clause]") -> dict[str, Any]:
+def _fields(clauses: tuple[_Clause, ...] | list[_Clause]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for clause in clauses:
         if fields.keys() & clause.fields.keys():

@@ -11,7 +11,7 @@ class Node(Tree):
     span: Span | None = field(default=None, compare=False, repr=False, kw_only=True)
 
 
-Nodes = tuple[Node, ...]
+type Nodes = tuple[Node, ...]
 
 
 # Expressions

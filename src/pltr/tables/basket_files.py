@@ -35,12 +35,13 @@ from pltr.tables.report import listed
 from pltr.tables.spelling import settle_case
 from pltr.tables.streams import Block, in_parallel, text_blocks, without_lines
 from pltr.words import counted
+lazy from pltr.tables.scanning import scanned_lines
 
 _WORTH_THE_KERNELS = 1 << 19  # bytes
 _COMMENTS = re.compile(r"(?:# .*\n)*")
 _HEADER = re.compile(r"(?:item|product)(?:\(s\)|s)?[ _]?\d*", re.I)
 
-Piece = tuple[Ints, Ints, pa.Array]  # the number of cells in each line, each cell's code, and the codes' texts
+type Piece = tuple[Ints, Ints, pa.Array]  # the number of cells in each line, each cell's code, and the codes' texts
 
 
 def read_lines(path: Path, options: Options) -> Baskets:
@@ -90,12 +91,9 @@ def _find_separator(data: bytes) -> str:
 
 
 def _split(block: Block, sep: str, options: Options) -> Piece:
-    if len(block.raw) >= _WORTH_THE_KERNELS or kernels_are_loaded():
-        from pltr.tables.scanning import scanned_lines
-
-        if piece := scanned_lines(block.raw, sep):
-            sizes, codes, cells = piece
-            return sizes, codes, cells if options.missing is None else cells.fill_null(scalar("NA"))
+    if (len(block.raw) >= _WORTH_THE_KERNELS or kernels_are_loaded()) and (piece := scanned_lines(block.raw, sep)):
+        sizes, codes, cells = piece
+        return sizes, codes, cells if options.missing is None else cells.fill_null(scalar("NA"))
     text = block.data.decode()
     if '"' in text:
         return _from_cells([_quoted_cells(row, options) for _, row in layout.records(text, sep)])

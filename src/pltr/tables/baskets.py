@@ -3,20 +3,18 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
 
 from pltr.arrays import Array, Ints, spelled_out
 from pltr.errors import Error
 from pltr.tables.buffers import STRETCH, counts_of, encode, from_texts, spread, to_numpy
 from pltr.tables.column import BOOLEAN, NUMBER, Column, ColumnType, Kind
 from pltr.tables.relation import LazyColumn, Relation
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 SIZE = "basket_size"
 SAVED_AS = ("basket", "item")  # the first two columns of saved baskets
@@ -39,7 +37,7 @@ class Baskets(Relation):
     @staticmethod
     def from_pairs(
         basket: Ints, item: Ints, labels: pa.Array, n_baskets: int, columns: Mapping[str, LazyColumn] | None = None
-    ) -> "Baskets":
+    ) -> Baskets:
         """From a basket's number and a code into `labels` (-1 for padding) for each entry, in any order."""
         order = pc.sort_indices(labels)
         bits = len(labels).bit_length()
@@ -90,7 +88,7 @@ class Baskets(Relation):
     def is_condition(self, name: str) -> bool:
         return self.item_number(name) is not None or super().is_condition(name)
 
-    def take(self, rows: Array | slice) -> "Baskets":
+    def take(self, rows: Array | slice) -> Baskets:
         starts = self.offsets[:-1][rows]
         sizes = self.offsets[1:][rows] - starts
         offsets = np.append(0, np.cumsum(sizes))
@@ -111,7 +109,7 @@ class Baskets(Relation):
                 columns[f"{name}_2" if name in SAVED_AS else name] = partial(self._taken, name, rows)
         return Relation(columns, len(rows))
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def to_pandas(self) -> pd.DataFrame:
         """One item a row, since a column for each item may not fit in memory."""
         return self.one_item_a_row().to_pandas()
 

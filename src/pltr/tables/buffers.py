@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pltr.arrays import Array, Ints, Mask
+lazy from pltr.kernels.cells import hash_texts
 
 TEXT = pa.large_string()
 MANY_TEXTS = 1 << 21
@@ -72,10 +73,7 @@ def scalar(text: str) -> pa.Scalar:
 
 
 def with_gaps(array: pa.Array, gaps: Mask) -> pa.Array:
-    if not gaps.any():
-        return array
-    unsliced = pa.concat_arrays([array]) if array.offset else array  # older Arrow would give a slice the wrong bytes
-    return pc.if_else(from_numpy(gaps), pa.nulls(1, array.type)[0], unsliced)
+    return pc.if_else(from_numpy(gaps), pa.nulls(1, array.type)[0], array) if gaps.any() else array
 
 
 def matches(texts: pa.Array, pattern: str) -> Mask:
@@ -122,8 +120,6 @@ def _encode_identifiers(texts: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Arr
     step = len(texts) // STRETCH
     if len(texts.take(from_numpy(np.arange(0, len(texts), step))).drop_null().unique()) < 0.99 * STRETCH:
         return None
-    from pltr.kernels.cells import hash_texts
-
     texts, place_bits = whole(texts.cast(TEXT)), len(texts).bit_length()
     keys = np.empty(len(texts), np.uint64)
     hash_texts(*to_bytes(texts), place_bits, keys)

@@ -13,7 +13,7 @@ import numpy as np
 from pltr.errors import Error
 from pltr.run import Run
 
-Task = Any  # a dask.delayed value
+type Task = Any  # a dask.delayed value
 
 _FAN_IN = 8
 _CONNECT_SECONDS = 10
@@ -57,7 +57,7 @@ def computed(tasks: Sequence[Task], run: Run, merge: Callable[[list[Any]], Any] 
     try:
         client = _client(run)
         return _on_threads(tasks, wanted, run) if client is None else _on_cluster(client, tasks, wanted, run)
-    except (Error, MemoryError):
+    except Error, MemoryError:
         raise
     except Exception as error:
         hint = "every worker needs this version of pltr, the files at the same paths, and memory for a partition"

@@ -65,7 +65,7 @@ class Column:
     values: Array
 
     @classmethod
-    def of(cls, values: Sequence[Any] | Array) -> "Column":
+    def of(cls, values: Sequence[Any] | Array) -> Column:
         """A column of computed numbers, booleans or texts (None is a gap)."""
         array = np.asarray(values, dtype=object if any(isinstance(v, str) for v in values[:1]) else None)
         if array.dtype.kind == "b":
@@ -83,7 +83,7 @@ class Column:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, rows: Array | slice) -> "Column":
+    def take(self, rows: Array | slice) -> Column:
         return Column(self.type, self.values[rows])
 
     def gaps(self) -> Mask:

@@ -7,6 +7,9 @@ from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import IO, Any
 
+lazy from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+lazy from xlsxwriter import Workbook
+
 from pltr.errors import Error, suggest
 from pltr.tables import layout
 from pltr.tables.arrow import is_plain_boolean
@@ -26,8 +29,6 @@ _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767
 
 def read_rows(path: Path, options: Options) -> tuple[list[list[Any]], list[str]]:
     """A sheet's rows after the skipped ones, with "" for an empty cell and None for NA; and the notes."""
-    from python_calamine import SheetTypeEnum, SheetVisibleEnum
-
     read = _open_document_rows if extension(path) == ".ods" else _excel_rows
     with opened(path) as stream, _workbook(path, stream) as workbook:
         sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -50,8 +51,6 @@ def read_rows(path: Path, options: Options) -> tuple[list[list[Any]], list[str]]
 
 
 def _workbook(path: Path, stream: IO[bytes]) -> Any:
-    from python_calamine import CalamineError, CalamineWorkbook, PasswordError
-
     try:
         return CalamineWorkbook.from_filelike(stream)
     except CalamineError:
@@ -132,8 +131,6 @@ class _Exact(float):
 
 
 def write_workbook(columns: Mapping[str, Column], stream: IO[bytes], options: Options) -> None:
-    from xlsxwriter import Workbook
-
     name = str(options.sheet or _OWN_SHEET)
     if not re.fullmatch(r"(?!')[^][:*?/\\\0-\x1f]{1,31}(?<!')", name):
         raise Error(f"a sheet cannot be called {quote(name)}", r"use up to 31 characters, without []:*?/\ ")

@@ -6,10 +6,11 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy import pandas as pd
 
 from pltr.errors import Error
 from pltr.tables.arrow import category, doubted, from_arrow, from_table, is_plain_boolean, named, to_arrow
@@ -18,9 +19,7 @@ from pltr.tables.column import BOOLEAN, NUMBER, Column, Doubt, Kind
 from pltr.tables.options import excerpt
 from pltr.tables.relation import Relation
 from pltr.tables.streams import in_parallel
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from pltr.tables.partition_sources import from_dask
 
 _MANY_ROWS = 50_000
 
@@ -34,8 +33,6 @@ def as_relation(table: object) -> Relation | None:
         return _from_frame(table)
     dask = sys.modules.get("dask.dataframe")
     if dask and isinstance(table, dask.DataFrame):
-        from pltr.tables.partition_sources import from_dask
-
         return from_dask(table)
     if not hasattr(table, "__arrow_c_stream__") or isinstance(table, type):
         return None
@@ -48,7 +45,7 @@ def as_relation(table: object) -> Relation | None:
     return from_table(pa.Table.from_arrays(stream.flatten(), [field.name for field in stream.type]))
 
 
-def _from_frame(frame: "pd.DataFrame") -> Relation:
+def _from_frame(frame: pd.DataFrame) -> Relation:
     frame = frame.copy(deep=False)  # columns are read later, and by then the caller may have dropped some
     labels = frame.columns.tolist()
     keys = index_keys(frame)
@@ -57,22 +54,20 @@ def _from_frame(frame: "pd.DataFrame") -> Relation:
     return named([str(label) for label in keys + labels], columns, len(frame))
 
 
-def index_keys(frame: "pd.DataFrame") -> list[object]:
+def index_keys(frame: pd.DataFrame) -> list[object]:
     """A named index is a column too."""
     return [name for name in frame.index.names if name is not None and name not in frame.columns.tolist()]
 
 
-def _index_level(frame: "pd.DataFrame", name: object) -> Column:
+def _index_level(frame: pd.DataFrame, name: object) -> Column:
     return from_series(frame.index.get_level_values(frame.index.names.index(name)).to_series())
 
 
-def _frame_column(frame: "pd.DataFrame", position: int) -> Column:
+def _frame_column(frame: pd.DataFrame, position: int) -> Column:
     return from_series(frame[frame.columns[position]] if frame.columns.is_unique else frame.iloc[:, position])
 
 
-def from_series(series: "pd.Series") -> Column:
-    import pandas as pd
-
+def from_series(series: pd.Series) -> Column:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
         is_whole = np.can_cast(dtype, np.int64) or (dtype.kind == "u" and series.max() < 2**63)
@@ -110,7 +105,7 @@ def _from_mixed_objects(values: list[object], name: object) -> Column:
     return doubted(column, Doubt(f"{name} has {excerpt(str(words[0]))} among its numbers", hint, "as number"))
 
 
-def to_pandas(relation: Relation) -> "pd.DataFrame":
+def to_pandas(relation: Relation) -> pd.DataFrame:
     """A frame that is the caller's to change."""
     columns = relation.gather(relation.names)
     return frame_of({name: partial(_copy, column) for name, column in columns.items()}, len(relation))
@@ -120,17 +115,13 @@ def _copy(column: Column) -> Column:
     return column if column.kind is Kind.CATEGORY else Column(column.type, column.values.copy())
 
 
-def frame_of(columns: Mapping[str, Callable[[], Column]], n_rows: int) -> "pd.DataFrame":
+def frame_of(columns: Mapping[str, Callable[[], Column]], n_rows: int) -> pd.DataFrame:
     """It takes over the arrays of the columns."""
-    import pandas as pd
-
     series = (in_parallel if n_rows > _MANY_ROWS else map)(lambda make: _to_series(make()), columns.values())
     return pd.DataFrame(dict(zip(columns, series, strict=True)), index=pd.RangeIndex(n_rows), copy=False)
 
 
 def _to_series(column: Column) -> Any:
-    import pandas as pd
-
     if column.kind in (Kind.NUMBER, Kind.DATE):
         return column.values
     if is_plain_boolean(column):

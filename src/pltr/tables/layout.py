@@ -9,7 +9,7 @@ from pltr.tables.numerals import NUMBER_GAPS
 from pltr.tables.options import Options, excerpt
 from pltr.words import counted
 
-Row = Sequence[str]
+type Row = Sequence[str]
 
 NO_SEPARATOR = "\x1f"  # for a file of one column
 SAMPLE_ROWS = 100

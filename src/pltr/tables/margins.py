@@ -12,7 +12,7 @@ from pltr.tables.inference import TextColumn
 from pltr.tables.layout import is_number
 from pltr.tables.options import excerpt
 
-Columns = Mapping[str, Column]
+type Columns = Mapping[str, Column]
 
 REMARK = re.compile(r"[#*©]|(?:source|notes?|generated|exported|printed|end)\b|\(?\d+ rows|.*: |(?:\S+ ){4}", re.I)
 _TOTAL = re.compile(r"(?:grand |overall )?(?:totals?|totaal|totale|sum|summe|gesamt|celkem)(?: ?:| \(.*\))?", re.I)

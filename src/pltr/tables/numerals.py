@@ -56,7 +56,7 @@ class Numerals:
     valid: dict[str, Mask]
 
     @staticmethod
-    def of(texts: pa.Array) -> "Numerals":
+    def of(texts: pa.Array) -> Numerals:
         with_point = matches(texts, _pattern("."))
         has_marks = holds_bytes(texts, b"..", b",,")
         return Numerals(texts, {".": with_point, ",": matches(texts, _pattern(",")) if has_marks else with_point})

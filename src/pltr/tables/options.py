@@ -78,7 +78,7 @@ def _separator(name: str, value: object) -> str:
 def _encoding(name: str, value: object) -> str:
     try:
         io.TextIOWrapper(io.BytesIO(), str(value))
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise Error(f"there is no {name} called {value!r}", 'common ones are "cp1252", "cp1250" and "utf-16"') from None
     return str(value)
 

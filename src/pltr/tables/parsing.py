@@ -21,6 +21,7 @@ from pltr.tables.options import SEPARATOR_NAMES, Options
 from pltr.tables.sheet import Cells
 from pltr.tables.streams import Block
 from pltr.words import counted, quote
+lazy from pltr.tables.scanning import scanned  # only a large file pays for loading the kernels
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,6 @@ class BlockReader:
         return Part([self._typed(*each) for each in enumerate(part.cells)], part.ragged_rows)
 
     def _scanned(self, block: Block) -> Part | None:
-        from pltr.tables.scanning import scanned  # only a large file pays for loading the kernels
-
         cells = scanned(block.raw, self.shape.sep, self.shape.width, self._no_numbers, points=self._points)
         return Part(cells, 0) if cells else None
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from pltr.errors import Error
 from pltr.run import Run
@@ -74,8 +75,6 @@ def _from_pandas(labels: list[Any], frame: Any) -> Relation:
 
 def read_partitioned(paths: Sequence[Path], options: Mapping[str, object], run: Run) -> Partitioned:
     """The files' rows one after the other. Only their footers are read here."""
-    import pyarrow.parquet as pq
-
     require_dask()
     if options:
         raise Error(f'engine = "dask" does not take {listed(list(options))}', "Parquet files are read as they are")
@@ -117,8 +116,6 @@ def _runs_of_groups(sizes: list[int]) -> Iterator[list[int]]:
 
 
 def _from_parquet(path: str, groups: list[int], names: list[str]) -> Relation:
-    import pyarrow.parquet as pq
-
     with reading(Path(path), Options()):
         plain = [field for field in pq.read_schema(path) if not pa.types.is_dictionary(field.type)]
         texts = [field.name for field in plain if _is_text(field.type)]  # naming a dictionary would lose its order

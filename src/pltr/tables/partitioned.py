@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,7 @@ from pltr.tables.relation import Relation
 from pltr.tables.report import listed
 from pltr.tables.survey import Coding, Survey, changed, checksum
 
-T = TypeVar("T")
-Reader = Callable[[list[str]], list[Task]]  # for each partition, a relation that has at least these columns
+type Reader = Callable[[list[str]], list[Task]]  # for each partition, a relation that has at least these columns
 
 VALUE_BYTES = 8
 _PARTS_AT_ONCE = 4
@@ -96,13 +95,15 @@ class Partitioned(Relation):
         checksums = [{name: own[name] for name in codings if in_order} for own in self._survey()[0].checksums]
         return [task(work, *arguments) for arguments in zip(parts, self.sizes, checksums, *each, strict=True)]
 
-    def map_parts(self, job: Callable[[Relation], T], names: Iterable[str], run: Run) -> list[T]:
+    def map_parts[T](self, job: Callable[[Relation], T], names: Iterable[str], run: Run) -> list[T]:
         self.serve(run)
         if self.holds(names := list(names)):
             return Relation({name: self.column(name) for name in names}, len(self)).map_parts(job, names, run)
         return computed(self._tasks(job, names), run)
 
-    def fold_parts(self, job: Callable[[Relation], T], merge: Callable[[list[T]], T], names: list[str], run: Run) -> T:
+    def fold_parts[T](
+        self, job: Callable[[Relation], T], merge: Callable[[list[T]], T], names: list[str], run: Run
+    ) -> T:
         self.serve(run)
         if self.holds(names):
             return super().fold_parts(job, merge, names, run)
@@ -170,7 +171,7 @@ class Partitioned(Relation):
                 yield {name: self._coding(name).joined([column]) for name, column in piece.items()}
 
 
-def _on_part(
+def _on_part[T](
     job: Callable[..., T],
     codings: dict[str, Coding],
     part: Relation,

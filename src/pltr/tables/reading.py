@@ -153,7 +153,7 @@ def reading(path: Path, options: Options) -> Iterator[str]:
         raise Error(f"cannot load {path.name}: {error.message}", error.hint) from None
     except MemoryError:
         raise Error(f"cannot load {path.name}: it does not fit in memory") from None
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         raise
     except BaseException as error:  # a panic in the workbook reader is no Exception
         if isinstance(error, OSError) and error.strerror:

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from pltr.arrays import Array
 from pltr.run import Run
 from pltr.tables.column import Column, ColumnType, Doubt
+lazy from pltr.tables.frames import to_pandas  # pandas takes longer to import than most scripts take to run
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-T = TypeVar("T")
-LazyColumn = Column | Callable[[], Column]
+type LazyColumn = Column | Callable[[], Column]
 
 BLOCK_ROWS = 1 << 19  # few enough to stay in the cache, and so many that threads seldom wait for each other
 
@@ -33,7 +31,7 @@ class Relation:
         self.doubt: Doubt | None = None  # one that touches every column, such as a totals row
 
     @staticmethod
-    def of(columns: Mapping[str, Sequence[Any] | Array | Column]) -> "Relation":
+    def of(columns: Mapping[str, Sequence[Any] | Array | Column]) -> Relation:
         made = {name: data if isinstance(data, Column) else Column.of(data) for name, data in columns.items()}
         return Relation(made, len(next(iter(made.values()), ())))
 
@@ -65,7 +63,7 @@ class Relation:
     def serve(self, run: Run) -> None:
         """Tells a table whose rows lie elsewhere on whose behalf it is read."""
 
-    def take(self, rows: Array | slice) -> "Relation":
+    def take(self, rows: Array | slice) -> Relation:
         """The rows at these positions."""
         n_rows = len(range(len(self))[rows]) if isinstance(rows, slice) else len(rows)
         columns = {name: partial(self._taken, name, rows) for name in self._columns}
@@ -73,7 +71,7 @@ class Relation:
         taken.figures, taken.doubt = self.figures, self.doubt
         return taken
 
-    def split(self, share: float, random: np.random.Generator) -> tuple["Relation", "Relation"]:
+    def split(self, share: float, random: np.random.Generator) -> tuple[Relation, Relation]:
         """The other rows, and a random share of them."""
         is_drawn = self.drawn(share, random)
         return self.take(np.flatnonzero(~is_drawn)), self.take(np.flatnonzero(is_drawn))
@@ -84,7 +82,7 @@ class Relation:
     def _taken(self, name: str, rows: Array | slice) -> Column:
         return self.column(name).take(rows)
 
-    def map_parts(self, job: Callable[["Relation"], T], names: Iterable[str], run: Run) -> list[T]:
+    def map_parts[T](self, job: Callable[[Relation], T], names: Iterable[str], run: Run) -> list[T]:
         """`job` of each run of rows, in order; there is always at least one. `names` are the columns it reads."""
         if len(self) <= BLOCK_ROWS:
             return [job(self)]
@@ -92,8 +90,8 @@ class Relation:
         starts = range(0, len(self), BLOCK_ROWS)
         return list(run.map(lambda start: job(needed.take(slice(start, start + BLOCK_ROWS))), starts))
 
-    def fold_parts(
-        self, job: Callable[["Relation"], T], merge: Callable[[list[T]], T], names: list[str], run: Run
+    def fold_parts[T](
+        self, job: Callable[[Relation], T], merge: Callable[[list[T]], T], names: list[str], run: Run
     ) -> T:
         """The results of `map_parts` as one. `merge` may be given its own results again."""
         return merge(self.map_parts(job, names, run))
@@ -106,7 +104,5 @@ class Relation:
         """All the columns, for one run of rows after the other; there is always at least one."""
         yield self.gather((*self.names, *self.hidden))
 
-    def to_pandas(self) -> "pd.DataFrame":
-        from pltr.tables.frames import to_pandas  # pandas takes longer to import than most scripts take to run
-
+    def to_pandas(self) -> pd.DataFrame:
         return to_pandas(self)

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +21,7 @@ from pltr.tables.report import listed
 from pltr.tables.spelling import revived, tidied
 from pltr.tables.streams import in_parallel
 
-Cells: TypeAlias = Array | pa.Array  # numbers or dates that leave nothing to decide, or else texts
+type Cells = Array | pa.Array  # numbers or dates that leave nothing to decide, or else texts
 _NO_NAME = re.compile(r"|Unnamed: \d+")
 
 

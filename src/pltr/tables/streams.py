@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path, PurePath
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,9 +21,6 @@ import pyarrow as pa
 from pltr.errors import Error
 from pltr.run import Listener, Run
 from pltr.settings import Settings
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 BLOCK_SIZE = 1 << 21
 _MOST_LINES_IN_A_CELL = 50_000
@@ -173,5 +170,5 @@ def undecodable(place: str, encoding: str, *, is_marked_utf16: bool = False) -> 
     )
 
 
-def in_parallel(job: Callable[[T], U], inputs: Iterable[T]) -> Iterator[U]:
+def in_parallel[T, U](job: Callable[[T], U], inputs: Iterable[T]) -> Iterator[U]:
     return Run(Settings(), Listener()).map(job, inputs)

@@ -44,7 +44,7 @@ class Facts(NamedTuple):
         gaps = int(np.count_nonzero(column.gaps()))
         return cls(_limited(name, column.type), column.values.dtype, len(column) - gaps, gaps, column.is_condition)
 
-    def merged(self, name: str, other: "Facts") -> "Facts":
+    def merged(self, name: str, other: Facts) -> Facts:
         known, gaps = self.known + other.known, self.gaps + other.gaps
         if self.type.kind is not other.type.kind and not (self.known and other.known):  # gaps have no type
             kept = other if other.known or (not self.known and self.type.kind is Kind.NUMBER) else self
@@ -103,7 +103,7 @@ class Survey(NamedTuple):
         return cls([len(part)], [checksums], {name: Facts.of(name, column) for name, column in columns.items()})
 
     @staticmethod
-    def merged(parts: list["Survey"]) -> "Survey":
+    def merged(parts: list[Survey]) -> Survey:
         def column(name: str) -> Facts:
             return reduce(lambda a, b: a.merged(name, b), (part.columns[name] for part in parts))
 

@@ -2,15 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterable
-from typing import Generic, TypeVar
 
 from pltr.tables.streams import in_parallel
 
-T = TypeVar("T")
-U = TypeVar("U")
 
-
-class Turns(Generic[T, U]):
+class Turns[T, U]:
     """`in_turn` gets the results of `job` in the order of the inputs, and gives what is left to do after its turn."""
 
     def __init__(self, job: Callable[[T], U], in_turn: Callable[[U], Callable[[], None]], inputs: Iterable[T]) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from pltr.errors import Error
 from pltr.tables.arrow import category, from_arrow, from_table
@@ -25,8 +26,6 @@ from pltr.tables.streams import extension, is_compressed, opened
 
 
 def read_parquet(path: Path, options: Options) -> Relation:
-    import pyarrow.parquet as pq
-
     with _unpacked(path) as plain, pq.ParquetFile(plain) as file:
         return _without_row_numbers(file.read())
 

@@ -14,6 +14,7 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pyarrow.parquet as pq
 
 from pltr.errors import Error
 from pltr.tables.arrow import is_plain_boolean, levels_of, spelled, to_arrow
@@ -24,8 +25,9 @@ from pltr.tables.options import WRITE_OPTIONS, Options, checked
 from pltr.tables.relation import Relation
 from pltr.tables.spelling import defused
 from pltr.tables.streams import extension, format_of, in_parallel, opened
+lazy from pltr.tables.excel import write_workbook
 
-Columns = dict[str, Column]
+type Columns = dict[str, Column]
 _ROWS_AT_ONCE = 1 << 16
 
 
@@ -170,8 +172,6 @@ def _as_table(columns: Columns) -> pa.Table:
 
 
 def _write_parquet(columns: Columns, stream: IO[bytes], options: Options, more: Iterable[Columns] = ()) -> None:
-    import pyarrow.parquet as pq
-
     first = _as_table(columns)
     with pq.ParquetWriter(stream, first.schema) as writer:
         for table in chain([first], map(_as_table, more)):
@@ -185,8 +185,6 @@ def _write_arrow(columns: Columns, stream: IO[bytes], options: Options) -> None:
 
 
 def _write_excel(columns: Columns, stream: IO[bytes], options: Options) -> None:
-    from pltr.tables.excel import write_workbook
-
     write_workbook(columns, stream, options)
 
 

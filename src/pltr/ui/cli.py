@@ -20,6 +20,8 @@ from pltr.ui import demo
 from pltr.ui.console import FORMATS, Console
 from pltr.version import __version__
 from pltr.words import quote
+lazy from pltr.render.report import write_report
+lazy from pltr.ui.repl import converse
 
 DONE, UNMET, FAILED, INTERRUPTED = 0, 1, 2, 130
 _OBJECTS_BETWEEN_COLLECTIONS = 30_000
@@ -118,14 +120,10 @@ def _run(options: argparse.Namespace, console: Console) -> int:
     for source, folder in sources:
         run(source, folder)
     if is_interactive:
-        from pltr.ui.repl import converse  # prompt_toolkit takes long to import
-
         converse(session.scope, console, run, with_tour=options.demo)
     if options.check:
         console.note("No mistakes found.")
     elif options.report:
-        from pltr.render.report import write_report  # and so do jinja2 and matplotlib
-
         write_report(options.report, reported, session.files_read)
         console.note(f"Wrote {options.report}")
     return UNMET if session.unmet and not is_interactive else DONE

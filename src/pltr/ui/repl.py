@@ -115,7 +115,7 @@ def _history() -> History:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(0o600)
         path.open("ab").close()
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         return InMemoryHistory()
     return FileHistory(path)
 

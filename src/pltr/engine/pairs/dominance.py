@@ -30,7 +30,7 @@ class Shape(NamedTuple):
     sets: int
     size: int
 
-    def halved(self) -> "Shape":
+    def halved(self) -> Shape:
         return Shape(self.sources // 2, self.targets // 2, *self[2:])
 
 

@@ -6,7 +6,6 @@ A batch of sets is an integer matrix with one set a row, padded with -1. The ent
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +14,8 @@ from pltr.arrays import Array, Floats, Ints, Mask
 from pltr.engine.pairs.ranking import Direction, Ranking, Ranks
 from pltr.kernels import kernels_are_loaded
 from pltr.run import Run
-
-if TYPE_CHECKING:
-    from pltr.engine.pairs.dominance import Job
+lazy from pltr.engine.pairs.dominance import Job, by_lead, chosen, jobs
+lazy from pltr.kernels.pairs import spread_sums
 
 _FEW_SETS = 4  # more than these make a search, which is better off with the kernels
 _PLAIN_COMPARISONS = 100_000_000  # what numpy may do for one table, in a small part of the time that numba loads in
@@ -62,8 +60,6 @@ class RankedAttributes:
             sums = np.column_stack([_spread(ranks, members) for members in sets])
             return sums[0], sums[1]
 
-        from pltr.kernels.pairs import spread_sums
-
         step, done = max(_FEW_SETS, 16 * _PIECE // n), 0
         pieces = (sets[start : start + step] for start in range(0, len(sets), step))
         for found in self._run.map(lambda some: spread_sums(ranks, some, self._run.stop), pieces, interruptible=True):
@@ -96,7 +92,7 @@ class RankedAttributes:
         self._rank(codes)
         for code in codes:
             self._run.check()
-            yield _within(self._direction(code).behind(first), second).sum(dtype=np.int64)
+            yield int(_within(self._direction(code).behind(first), second).sum(dtype=np.int64))
 
     def _count_larger(self, sets: Ranks, sizes: Ints, first: Mask | None, second: Mask | None) -> Ints:
         comparisons = self._size(first) * self._size(second) * int(sizes.sum())
@@ -122,9 +118,7 @@ class RankedAttributes:
         strips = ([s[start : start + step, None] < t for s, t in sides] for start in range(0, self._size(first), step))
         return sum(int(np.count_nonzero(reduce(np.logical_and, strip))) for strip in strips)
 
-    def _jobs(self, sets: Ranks, sizes: Ints, first: Mask | None, second: Mask | None) -> Iterator["Job"]:
-        from pltr.engine.pairs.dominance import by_lead, chosen, jobs
-
+    def _jobs(self, sets: Ranks, sizes: Ints, first: Mask | None, second: Mask | None) -> Iterator[Job]:
         for size in np.unique(sizes):
             where = np.flatnonzero(sizes == size)
             for rows, codes, rest in by_lead(sets[where, :size]):

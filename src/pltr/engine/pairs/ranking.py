@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pltr.arrays import Floats, Ints, Mask
 from pltr.stats.order import rising
 
-Ranks = NDArray[np.int32]
+type Ranks = NDArray[np.int32]
 
 
 class Direction(NamedTuple):

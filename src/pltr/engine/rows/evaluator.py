@@ -13,6 +13,7 @@ from pltr.plan.terms import Bucket, Field, PythonCall, RowRank, Strata, Term
 from pltr.stats.order import mid_ranks
 from pltr.tables.column import Column, Kind
 from pltr.tables.relation import Relation
+lazy from pltr.kernels.selection import pack_selected
 
 _FEW_EDGES = 12  # so many comparisons beat a binary search
 _MANY_ROWS = 1 << 18
@@ -61,8 +62,6 @@ class RowEvaluator(Evaluator):
         if self.true(condition) is EVERYWHERE:
             return columns
         if len(self.table) >= _MANY_ROWS and [column.dtype for column in columns] == [float] and kernels_are_loaded():
-            from pltr.kernels.selection import pack_selected
-
             packed = np.empty(len(self.table))
             size = pack_selected(columns[0], np.ascontiguousarray(self.mask(condition)).view(np.uint8), packed)
             return [packed[:size]]
@@ -77,7 +76,7 @@ class RowEvaluator(Evaluator):
         arguments = [as_column(operand, self.full(operand)[complete]).to_list() for operand in call.operands]
         values = np.full(len(self.table), np.nan)
         try:
-            values[complete] = np.array(list(map(call.function, *arguments)), np.float64)
+            values[complete] = np.array(list(map(call.function, *arguments, strict=True)), np.float64)
         except Exception as error:
             hint = "it gets one row's values, and gives a number, a bool or None"
             raise Error(f"the Python function {call.name} failed with {type(error).__name__}: {error}", hint) from error

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,11 +12,10 @@ from pltr.plan.terms import RowRank, Term, fields_of
 from pltr.run import Run
 from pltr.tables.relation import BLOCK_ROWS, Relation
 
-T = TypeVar("T")
 _FEW_ROWS = 1 << 16
 
 
-def map_rows(table: Relation, terms: Iterable[Term], job: Callable[[Relation], T], run: Run) -> list[T]:
+def map_rows[T](table: Relation, terms: Iterable[Term], job: Callable[[Relation], T], run: Run) -> list[T]:
     """`job` of each run of rows, or of all at once if one of the terms that it reads looks across rows."""
     terms = list(terms)
     if looks_across_rows(terms):
@@ -37,7 +35,7 @@ def fill_rows(ranker: Ranker, terms: list[Term], fill: Callable[[RowEvaluator, s
     list(run.map(fill_run, (slice(start, start + step) for start in range(0, len(table), step))))
 
 
-def fold_rows(
+def fold_rows[T](
     table: Relation, terms: list[Term], job: Callable[[Relation], T], merge: Callable[[list[T]], T], run: Run
 ) -> T:
     """As `map_rows`, with the results merged where they arise."""

@@ -27,7 +27,7 @@ class _Sketch(NamedTuple):
     slack: float  # the rows up to any value are at most this many more than the histogram says
     distinct: int  # the sum over the partitions
 
-    def thinned(self) -> "_Sketch":
+    def thinned(self) -> _Sketch:
         values, [counts] = self.histogram
         if len(values) <= SKETCH_SIZE:
             return self

@@ -30,7 +30,7 @@ from pltr.plan.floors import Floor
 from pltr.plan.terms import Aggregate, Figure, Rows, Sides, Summary, Terms, Test, and_parts
 from pltr.stats.predicates import RANK
 
-Maker = Callable[[], Chunk]  # so that the threads share the work of making chunks too
+type Maker = Callable[[], Chunk]  # so that the threads share the work of making chunks too
 
 _FEW = 3 << 14  # candidates; smaller chunks are joined
 _MAX_HELD = 60_000_000  # candidates on one side of a join

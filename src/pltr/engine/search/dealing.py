@@ -1,14 +1,13 @@
 """How the outcome is dealt at random among rows that may change places."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from pltr.arrays import Floats, Ints, Mask, inverse
-from pltr.engine.once import Once
+from pltr.engine.once import Once, shared_property
 from pltr.engine.sums.tally import Tally
 from pltr.engine.sums.weights import Weights
 from pltr.kernels.shuffling import deal, shuffle
@@ -23,8 +22,7 @@ _RING_ROWS_A_TURN = 2
 _FEWEST_TURNS = 32
 _LINES_KEPT = 2  # as the threads go from one to the next
 
-T = TypeVar("T")
-Dealt = Callable[[], tuple[Weights, Floats]]  # the rows to sum over, and the values that move among them
+type Dealt = Callable[[], tuple[Weights, Floats]]  # the rows to sum over, and the values that move among them
 
 
 class Dealer:
@@ -35,7 +33,7 @@ class Dealer:
         self._rows = np.concatenate([np.zeros(0, int), *groups]).astype(np.uint32)
         self._bounds = np.cumsum([0, *map(len, groups)])
 
-    @cached_property
+    @shared_property
     def _places(self) -> Ints:
         return inverse(self._rows)
 
@@ -122,12 +120,12 @@ class Rotator(Dealer):
         weights = self._kept(key, line, lambda: self._line(line, *dealt()))
         return self._tallies.get(tally, lambda: tally.take(self._in_line)), weights.windows(turn, len(numbers))
 
-    @cached_property
+    @shared_property
     def _in_line(self) -> Ints:
         """The rows of the rings; then those of the short groups, each with room for all its turns."""
         return np.concatenate([*self._unrolled(self._rings), self._short._rows.repeat(self.turns)])
 
-    def _kept(self, key: Hashable, line: int, make: Callable[[], T]) -> T:
+    def _kept[T](self, key: Hashable, line: int, make: Callable[[], T]) -> T:
         made: T = self._by_line.get(key, lambda: Once(_LINES_KEPT)).get(line, make)
         return made
 

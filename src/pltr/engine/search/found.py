@@ -26,7 +26,7 @@ class Found(NamedTuple):
     def figure(self, name: str) -> Array:
         return _whole(self.figures[name])
 
-    def take(self, rows: Ints) -> "Found":
+    def take(self, rows: Ints) -> Found:
         if len(rows) == self.chunk.size:
             return self
         figures = {name: [self.figure(name).take(rows)] for name in self.figures}
@@ -34,7 +34,7 @@ class Found(NamedTuple):
         return Found(self.source, self.chunk.take(rows).bare(), figures, self.key.take(rows), guarded)
 
     @staticmethod
-    def joined(parts: Sequence["Found"]) -> "Found":
+    def joined(parts: Sequence[Found]) -> Found:
         if len(parts) == 1:
             return parts[0]
         figures = {name: [piece for part in parts for piece in part.figures[name]] for name in parts[0].figures}
@@ -49,7 +49,7 @@ class Ranking(NamedTuple):
     order: Ints
 
     @staticmethod
-    def of(parts: Sequence[Found]) -> "Ranking":
+    def of(parts: Sequence[Found]) -> Ranking:
         return Ranking(parts, in_order(_whole([part.key for part in parts] or [np.zeros(0)])))
 
     def by_branch(self, numbers: Ints) -> list[tuple[Found, Ints, Ints]]:

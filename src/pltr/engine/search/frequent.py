@@ -33,7 +33,7 @@ class Limits(NamedTuple):
     caps: Sequence[tuple[Mask, int]]
 
 
-Counting = Callable[[Ints], tuple[Mask, Floats]]  # which sets are frequent, and the sums of all
+type Counting = Callable[[Ints], tuple[Mask, Floats]]  # which sets are frequent, and the sums of all
 
 
 def grow(

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
 
 from pltr.arrays import Ints, inverse
 from pltr.engine.chunks import Chunk, Filling, distinct, sizes_of, united
@@ -26,10 +26,7 @@ from pltr.tables.column import Column, ColumnType, Kind
 from pltr.tables.frames import frame_of
 from pltr.tables.relation import Relation
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Texts = tuple[Ints, pa.Array]  # codes, and the texts that they stand for
+type Texts = tuple[Ints, pa.Array]  # codes, and the texts that they stand for
 HIDDEN = ("formula", "search")
 
 
@@ -38,7 +35,7 @@ class _Answers(Relation):
         super().__init__(makers, n_rows, hidden=hidden)
         self._makers = makers
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def to_pandas(self) -> pd.DataFrame:
         """Of columns that are made for it, and so need no copy."""
         return frame_of({name: self._makers[name] for name in self.names}, len(self))
 

@@ -18,7 +18,7 @@ from pltr.tables.relation import Relation
 def parsed(text: object, kind: type[tree.Node] = tree.Node) -> Any:
     try:
         [node] = parse(str(text))
-    except (Error, ValueError):
+    except Error, ValueError:
         node = None
     if text is None or not isinstance(node, kind):
         raise Error(f"the answers hold {text!r:.60}, which no search wrote", "confirm them as they were saved")

@@ -25,7 +25,7 @@ from pltr.stats.summaries import Frame, Histogram
 
 _NEARLY_A_LINE = 0.999  # beyond this r, rounding shows in the inflation
 
-Lanes = Callable[[Rows, Channels], Floats]  # the sums of a side, by lane, stratum and candidate
+type Lanes = Callable[[Rows, Channels], Floats]  # the sums of a side, by lane, stratum and candidate
 
 
 class Screen:

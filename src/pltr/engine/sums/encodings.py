@@ -52,7 +52,7 @@ class FacetCodes:
         fill_rows(Ranker(self.table), terms, fill, self.run)
         return codes
 
-    def take(self, table: Relation, rows: Ints) -> "FacetCodes":
+    def take(self, table: Relation, rows: Ints) -> FacetCodes:
         """For the table that these rows make."""
         taken = FacetCodes(table, self.layout, self.run)
         codes = np.empty((len(self.levels), len(rows)), self.matrix.dtype)

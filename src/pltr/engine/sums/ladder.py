@@ -1,13 +1,13 @@
 """A column's values in rising order, and what the kernels that scan them need to know of their ties."""
 
-from functools import cached_property, partial
+from functools import partial
 from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from pltr.arrays import Array, Floats, Mask
-from pltr.engine.once import Once
+from pltr.engine.once import Once, shared_property
 from pltr.engine.sums.weights import packed
 from pltr.kernels.rank_blocks import Borders
 from pltr.stats.order import edges_of
@@ -32,13 +32,13 @@ class Ladder:
         self.edges = edges_of(steps).astype(np.uint32)[: len(values) + 1]
         self._places: Once[float, Places] = Once()
 
-    @cached_property
+    @shared_property
     def ties(self) -> Array:
         """Where each value with several places begins and ends."""
         tied = np.flatnonzero(np.diff(self.edges) > 1)
         return np.column_stack([self.edges[tied], self.edges[tied + 1]])
 
-    @cached_property
+    @shared_property
     def words(self) -> Floats:
         """For each 64 values: the first, the last, and the sums of where they lie between those and of its square."""
         values = self.values[: len(self.values) // 64 * 64].reshape(-1, 64)
@@ -46,7 +46,7 @@ class Ladder:
         shares /= np.where(widths > 0, widths, 1)
         return np.column_stack([values[:, 0], values[:, -1], shares.sum(axis=1), np.einsum("ij,ij->i", shares, shares)])
 
-    @cached_property
+    @shared_property
     def blocks(self) -> tuple[Borders, Mask]:
         """Borders that split no tie, and whether each block has but one value."""
         size = len(self.values)

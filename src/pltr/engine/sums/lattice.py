@@ -2,13 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from pltr.arrays import Floats, Ints
 from pltr.engine.chunks import Events, piled
+from pltr.engine.once import shared_property
 from pltr.errors import Error
 from pltr.kernels import itemsets
 
@@ -24,7 +24,7 @@ class Level(NamedTuple):
     sums: Floats
 
     @staticmethod
-    def joined(parts: Sequence["Level"]) -> "Level":
+    def joined(parts: Sequence[Level]) -> Level:
         return parts[0] if len(parts) == 1 else Level(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -62,7 +62,7 @@ class Lattice(Events):
     def find(self, sets: Ints) -> Ints:
         return itemsets.find(self._first_child, self._last, sets)
 
-    @cached_property
+    @shared_property
     def links(self) -> tuple[Ints, Ints]:
         """For each set and position, the set without that item; and for each item, its own set."""
         links = np.empty(self.items.shape, np.int32)

@@ -17,11 +17,11 @@ class Monomial(NamedTuple):
     known: frozenset[str] = frozenset()
     fixed: frozenset[Term] = frozenset()
 
-    def times(self, other: "Monomial") -> "Monomial":
+    def times(self, other: Monomial) -> Monomial:
         return Monomial(self.true | other.true, self.known | other.known, self.fixed | other.fixed)
 
 
-Polynomial = dict[Monomial, int]
+type Polynomial = dict[Monomial, int]
 
 
 class _NotCountable(Exception):

@@ -17,7 +17,7 @@ class Sums(NamedTuple):
     channels: Channels
 
     @property
-    def key(self) -> tuple[frozenset[str], "Sums"]:
+    def key(self) -> tuple[frozenset[str], Sums]:
         return self.true | self.known, self
 
 

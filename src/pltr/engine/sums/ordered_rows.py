@@ -21,8 +21,8 @@ from pltr.plan.terms import Rows, Term
 from pltr.stats.summaries import Moments
 from pltr.tables.relation import Relation
 
-Scan = Callable[[Parts], Floats]
-Scanner = Callable[[Scan, tuple[Rows, ...], Chunk], Floats]
+type Scan = Callable[[Parts], Floats]
+type Scanner = Callable[[Scan, tuple[Rows, ...], Chunk], Floats]
 
 _WORDS_A_THREAD = 1 << 18
 _WORDS_AT_ONCE = 1 << 27  # so that Ctrl-C does not wait long

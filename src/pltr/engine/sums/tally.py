@@ -46,7 +46,7 @@ class Tally:
     def weights(self, channels: Channels) -> Weights:
         return self._weights.get(channels, lambda: Weights.of(channels, self.ranker, self.run))
 
-    def take(self, rows: Ints) -> "Tally":
+    def take(self, rows: Ints) -> Tally:
         """Of these rows, which may come in any order and more than once."""
         rows = rows.astype(np.intp, copy=False)
         table = self.table.take(rows) if len(self.layout.basket_items) else Relation({}, len(rows))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pltr.arrays import Array, Floats, Ints, Mask
+from pltr.engine.once import shared_property
 from pltr.engine.rows.evaluator import RowEvaluator
 from pltr.engine.rows.passes import fill_rows
 from pltr.engine.rows.ranks import Ranker
@@ -50,7 +51,7 @@ class Weights:
         self.total: Floats | None = None  # over all the rows, once some pass has found it
 
     @classmethod
-    def of(cls, channels: Channels, ranker: Ranker, run: Run) -> "Weights":
+    def of(cls, channels: Channels, ranker: Ranker, run: Run) -> Weights:
         table = ranker.table
         strata = np.empty(len(table), np.int32) if channels.strata else _NO_STRATA
         weights = cls(np.empty(len(table), bool), strata, channels.shape)
@@ -65,7 +66,7 @@ class Weights:
         fill_rows(ranker, channels.terms, fill, run)
         return weights
 
-    def windows(self, first: int, width: int) -> "Weights":
+    def windows(self, first: int, width: int) -> Weights:
         """In which each row has the lanes of `width` rows, from the one that lies `first` after it."""
         windows = copy(self)
         windows.flat, windows.shape = self.flat[first * self.step :], (self.shape[0], 1 + width * self.step)
@@ -80,7 +81,7 @@ class Weights:
         start = -(numbers.ctypes.data // 8) % _CACHE_LINE  # a cell that straddles two lines takes longer to add to
         return numbers[start : start + size].reshape(n_cells, self.shape[0], padded(self.shape[1]))
 
-    @cached_property
+    @shared_property
     def rows(self) -> Array:
         if self.mask.all():
             return np.arange(len(self.mask), dtype=np.uint32)

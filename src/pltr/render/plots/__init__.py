@@ -7,6 +7,8 @@ from pltr.results.picture import Picture
 from pltr.results.rule import Rule
 from pltr.results.verdict import Verdict
 from pltr.tables.writing import replacing
+lazy from pltr.render.plots.choosing import draw
+lazy from pltr.render.plots.sheet import house_style
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -30,9 +32,6 @@ def plot(result: object, path: Path | None = None) -> Picture | None:
 
 def picture_of(result: object, *, as_illustration: bool = False) -> Picture:
     """An illustration stands under the result's own text, and does not repeat it. A table of plain data has none."""
-    from pltr.render.plots.choosing import draw
-    from pltr.render.plots.sheet import house_style
-
     with house_style():
         sheet = draw(result, of_data=not as_illustration)
         if as_illustration and (isinstance(result, Rule) or (isinstance(result, Verdict) and result.contrast)):

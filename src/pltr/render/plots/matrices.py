@@ -40,7 +40,7 @@ def similarity(relation: Relation) -> Sheet:
     mesh = _cells(cells, matrix, (labels, labels), colormaps["RdBu"], Normalize(-1, 1))
     for (row, column), value in np.ndenumerate(matrix) if len(names) <= _MOST_WRITTEN else ():
         if np.isfinite(value):
-            _write(cells, row, column, f"{value:z.2f}".replace("0.", ".").replace("1.00", "1"), abs(value) > 0.6)
+            _write(cells, row, column, f"{value:z.2f}".replace("0.", ".").replace("1.00", "1"), bool(abs(value) > 0.6))
     drawn = hierarchy.dendrogram(merges, no_plot=True)
     for places, heights in zip(drawn["icoord"], drawn["dcoord"], strict=True):
         branches.plot(heights, (np.array(places) - 5) / 10, color=GREY, linewidth=1)  # leaves stand at 5, 15, ...
