@@ -1,5 +1,6 @@
 """Searches for rules and itemsets, on tables and baskets, against brute force."""
 
+from collections import Counter
 from itertools import combinations
 
 import brute_force as brute
@@ -9,12 +10,13 @@ import pytest
 from brute_force import Candidate, Event, at_least, braces, pick, ratio, seeds
 
 import pltr
+from pltr.engine.search.found import in_order
 
 CELLS = ("f11", "f10", "f01", "f00")
 LAYOUTS = {
     "table": {},
     "dense baskets": {"_SPARSE_SHARE": 0},
-    "sparse baskets": {"_SPARSE_SHARE": 2},
+    "sparse baskets": {"_SPARSE_SHARE": 1000},
     "dense baskets whose bits do not fit": {"_SPARSE_SHARE": 0, "MAX_BIT_BYTES": 600},
 }
 
@@ -117,12 +119,12 @@ def test_a_search_for_rules_equals_brute_force(layout, seed):
     print(query, len(answers))
     with brute.chunks_for(seed), brute.engine_constants(**LAYOUTS[layout]):
         found = session.evaluate(query)
-        in_order = brute.assert_same(found, answers, holes)
-        brute.assert_sorted([each.figures[by.split()[0]] for each in in_order], falling="asc" not in by)
+        ordered = brute.assert_same(found, answers, holes)
+        brute.assert_sorted([each.figures[by.split()[0]] for each in ordered], falling="asc" not in by)
         brute.assert_top_is_a_prefix(session, query, found, holes, pick(rng, 1, 4, 15))
         if keep:
             varied = session.evaluate(f"{query}, diverse")
-            assert brute.keys_of(varied, holes) == [each.key for each in brute.diverse(in_order)]
+            assert brute.keys_of(varied, holes) == [each.key for each in brute.diverse(ordered)]
     brute.assert_round_trip(session, found, (*CELLS, "support", "confidence", "lift"))
 
 
@@ -143,8 +145,8 @@ def test_a_search_for_itemsets_equals_brute_force(layout, seed):
     session, query = pltr.Session({"R": data.relation}), f"find {formula}{with_clause(written)}"
     print(query, len(answers))
     with brute.chunks_for(seed), brute.engine_constants(**LAYOUTS[layout]):
-        in_order = brute.assert_same(found := session.evaluate(query), answers, ["s"])
-        brute.assert_sorted([each.figures["value"] for each in in_order], falling=True)
+        ordered = brute.assert_same(found := session.evaluate(query), answers, ["s"])
+        brute.assert_sorted([each.figures["value"] for each in ordered], falling=True)
         brute.assert_top_is_a_prefix(session, query, found, ["s"], 5)
         for keep in "minimal", "closed", "maximal":
             brute.assert_same(session.evaluate(f"{query} keep {keep}"), brute.kept(answers, keep, ["s"]), ["s"])
@@ -185,6 +187,34 @@ def test_a_measure_of_ones_own_selects_shows_and_orders_rules(seed):
         each.figures["odds"] = ratio(each.figures["f11"], each.figures["f10"])
     query = "measure odds = f11 / f10\nfind ?z => ?x with ?z size 1 where f11 >= 1 and odds > 0.5 show odds by odds"
     wanted = [each for each in every if each.figures["odds"] > 0.5]
-    in_order = brute.assert_same(pltr.evaluate(f"{query} keep all", B=data.relation), wanted, "zx")
-    assert in_order[0].figures["odds"] == np.inf
-    brute.assert_sorted([each.figures["odds"] for each in in_order], falling=True)
+    ordered = brute.assert_same(pltr.evaluate(f"{query} keep all", B=data.relation), wanted, "zx")
+    assert ordered[0].figures["odds"] == np.inf
+    brute.assert_sorted([each.figures["odds"] for each in ordered], falling=True)
+
+
+@pytest.mark.parametrize(("floor", "most"), [(2, 3), (3, 5), (25, 9)])
+def test_rules_in_thousands_of_sparse_baskets_are_those_that_counting_subsets_gives(floor, most):
+    rng, weights = np.random.default_rng(floor), 1 / np.arange(3, 403)
+    baskets = [set(rng.choice(400, rng.integers(1, 8), p=weights / weights.sum())) for _ in range(4000)]
+    for basket in baskets[::20]:
+        basket.update(item for item in (5, 50, 150, 250, 350) if rng.random() < 0.8)
+    baskets = [sorted(f"i{item}" for item in basket) for basket in baskets]
+    counts = Counter(items for each in baskets for size in range(1, most + 2) for items in combinations(each, size))
+    query = f"find ?z => ?x with ?z size 1..{most} except {{i0, i150}} where f11 >= {floor} keep all"
+    found = pltr.evaluate(query, B=pltr.baskets(baskets)).to_pandas()
+    expected = {
+        (frozenset(z), x): (count, count / counts[z])
+        for items, count in counts.items()
+        for x in items
+        if count >= floor and (z := tuple(item for item in items if item != x)) and {"i0", "i150"}.isdisjoint(z)
+    }
+    assert {(frozenset(r.z.split(" and ")), r.x): (r.f11, r.confidence) for r in found.itertuples()} == expected
+
+
+@seeds(4)
+def test_keys_are_ordered_with_near_ties_as_they_come(seed):
+    rng = np.random.default_rng(seed)
+    exact = rng.choice([-np.inf, -2.5, -1e-300, -0.0, 0, 1 / 3, 1 / 3 + 1e-9, 7, np.inf, np.nan], 5000)
+    rounded = exact * (1 + 2e-16 * rng.integers(3, size=5000))
+    with np.errstate(invalid="ignore"):
+        assert list(in_order(rounded)) == list(np.argsort(exact, kind="stable"))

@@ -208,7 +208,7 @@ def test_a_random_specification_on_baskets_equals_brute_force(seed):
     head = " -> ".join(", ".join(f"?{name}" for name in names) for names in (contexts, subjects))
     query = f'{specification.text}find own({head}; min_sup = 6%) using correction = "none"'
     baskets = pltr.baskets([list(frame.columns[row]) for row in has])
-    for sparse_share in 0, 2:
+    for sparse_share in 0, 1000:
         with brute.chunks_for(seed), brute.engine_constants(_SPARSE_SHARE=sparse_share):
             found = pltr.evaluate(query, B=baskets)
         assert found.tested == family

@@ -91,10 +91,13 @@ class Run:
         self._clock.is_finished = True
         self.listener.finished()
 
-    def map[T, U](self, job: Callable[[T], U], inputs: Iterable[T], *, interruptible: bool = False) -> Iterator[U]:
+    def map[T, U](
+        self, job: Callable[[T], U], inputs: Iterable[T], *, interruptible: bool = False, ahead: int = 0
+    ) -> Iterator[U]:
         """`job` of each input, in order, on the thread pool.
 
         A lone input runs on the calling thread, unless it is a long kernel that Ctrl-C must be able to leave.
+        The threads work a few inputs ahead of the caller, or as many as `ahead`.
         """
         inputs = iter(inputs)
         first = list(islice(inputs, 2))
@@ -113,7 +116,7 @@ class Run:
         try:
             for each in chain(first, inputs):
                 pending.append(pool.submit(_quietly, job, each))
-                if len(pending) > 2 * self.threads:
+                if len(pending) > max(2 * self.threads, ahead):
                     yield self._result(pending.popleft())
             while pending:
                 yield self._result(pending.popleft())

@@ -92,9 +92,13 @@ def find(first_child: Ints, last: Ints, rows: Ints) -> Ints:
 def link(first_child: Ints, last: Ints, parent: Ints, size: int, start: int, end: int, links: Ints) -> None:
     """For nodes of one size, links[node, j] becomes the node without its j-th item."""
     for node in range(start, end):
+        item, above = last[node], np.uint32(parent[node])
+        has_sibling = parent[node - 1] == above
         for j in range(size - 1):
-            links[node, j] = _child(first_child, last, links[parent[node], j], last[node])
-        links[node, size - 1] = parent[node]
+            guess = np.uint32(links[node - 1, j] + 1 if has_sibling else 0)  # in dense data, it is seldom wrong
+            is_right = last[guess] == item and parent[guess] == links[above, j]
+            links[node, j] = guess if is_right else _child(first_child, last, links[above, j], item)
+        links[node, size - 1] = above
 
 
 @kernel

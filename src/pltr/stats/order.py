@@ -47,17 +47,17 @@ def ranks_of(order: Ints, steps: Mask, size: int) -> Floats:
 
 
 def _sorted(values: Floats) -> tuple[Ints, Mask]:
-    """The order of the values, and whether each in that order is less than the next.
+    """The order of the values, with ties as they come, and whether each in that order is less than the next.
 
     `sort` is several times as fast as `argsort`, so each value carries its row in place of its last bits.
     """
     row_bits = (1 << len(values).bit_length()) - 1
     packed = (values + 0.0).view(np.int64)  # the sum is a copy, with 0 for −0
+    if packed.min(initial=0) < 0:  # as integers, these would sort by magnitude
+        packed ^= packed >> 63 & (2**63 - 1)
     packed &= ~row_bits
     packed |= np.arange(len(values), dtype=np.int32)
     packed.sort()
-    negative = packed[: np.searchsorted(packed, 0)]
-    negative[:] = negative[::-1]  # as integers, these sort by magnitude
     order = packed & row_bits
     packed ^= order
     steps = packed[1:] != packed[:-1]
@@ -70,7 +70,7 @@ def _sorted(values: Floats) -> tuple[Ints, Mask]:
         positions = np.flatnonzero(doubtful)
         close = values.take(order.take(positions))
         if (close[1:] < close[:-1]).any():
-            mended = np.argsort(close)
+            mended = np.argsort(close, kind="stable")
             order[positions], close = order[positions[mended]], close[mended]
         steps[positions[np.flatnonzero(close[1:] != close[:-1])]] = True
     return order, steps

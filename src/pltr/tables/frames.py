@@ -117,7 +117,8 @@ def _copy(column: Column) -> Column:
 
 def frame_of(columns: Mapping[str, Callable[[], Column]], n_rows: int) -> pd.DataFrame:
     """It takes over the arrays of the columns."""
-    series = (in_parallel if n_rows > _MANY_ROWS else map)(lambda make: _to_series(make()), columns.values())
+    mapped: Any = partial(in_parallel, ahead=len(columns)) if n_rows > _MANY_ROWS else map
+    series = mapped(lambda make: _to_series(make()), columns.values())
     return pd.DataFrame(dict(zip(columns, series, strict=True)), index=pd.RangeIndex(n_rows), copy=False)
 
 

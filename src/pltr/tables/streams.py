@@ -170,5 +170,5 @@ def undecodable(place: str, encoding: str, *, is_marked_utf16: bool = False) -> 
     )
 
 
-def in_parallel[T, U](job: Callable[[T], U], inputs: Iterable[T]) -> Iterator[U]:
-    return Run(Settings(), Listener()).map(job, inputs)
+def in_parallel[T, U](job: Callable[[T], U], inputs: Iterable[T], ahead: int = 0) -> Iterator[U]:
+    return Run(Settings(), Listener()).map(job, inputs, ahead=ahead)

@@ -49,7 +49,7 @@ class AttributeSets:
                 return self._reach_the_floors(contexts.take(np.full(len(sets), i)), sets), np.ones((len(sets), 1, 1))
 
             lattice = Lattice(whole_levels(grow(self.catalogue, limits, counting, CHUNK_SIZE, 1, run)))
-            for chunk, _ in Split(lattice, self.holes, self.catalogue).chunks():
+            for chunk, _ in Split(lattice, self.holes, self.catalogue).chunks([]):
                 chunk = chunk.where(~self.is_mirror_image(chunk))
                 yield contexts.take(np.full(chunk.size, i)).but(chunk.fillings)
 

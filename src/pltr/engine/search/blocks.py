@@ -99,22 +99,23 @@ class Split:
             rest = self._patterns(sizes[1:], unused, chosen[0] if is_ordered else lowest)
             yield from ((sum(1 << bit for bit in chosen), *others) for others in rest)
 
-    def chunks(self) -> Iterator[tuple[Chunk, Ints]]:
-        """Each with its candidates' whole sets."""
-        lattice = self.lattice
+    def chunks(self, unions: Sequence[frozenset[str]]) -> Iterator[tuple[Chunk, list[Ints]]]:
+        """Each with, for each union of some of the holes, the sets that their events make together."""
+        lattice, names = self.lattice, [hole.name for hole in self.holes]
         for size, shares in self._shares.items():
             first, last = lattice.starts[size : size + 2]
             dealt = [pattern for sizes in shares if first < last for pattern in self._patterns(sizes, range(size))]
             if not dealt:
                 continue
             patterns = np.array(dealt, np.int64).T.copy()
+            joint = [patterns[[name in union for name in names]].sum(axis=0) for union in unions]
             step = max(1, CHUNK_SIZE // len(dealt))
             for start in range(first, last, step):
                 end = min(start + step, last)
-                wholes = np.repeat(np.arange(start, end), len(dealt))
+                together = [lattice.subsets(size, start, end, own) for own in joint]
                 parts = (Filling(lattice, lattice.subsets(size, start, end, own)) for own in patterns)
-                chunk = Chunk(dict(zip((hole.name for hole in self.holes), parts, strict=True)), len(wholes))
+                chunk = Chunk(dict(zip(names, parts, strict=True)), (end - start) * len(dealt))
                 if not self.is_exact:
                     fits = np.logical_and.reduce([own[chunk.fillings[name].ids] for name, own in self._fits.items()])
-                    chunk, wholes = chunk.where(fits), wholes[fits]
-                yield chunk, wholes
+                    chunk, together = chunk.where(fits), [sets[fits] for sets in together]
+                yield chunk, together

@@ -169,9 +169,12 @@ class Candidates:
             raise too_many(self.run, f"{total:,}")
         counts = lattice.sums[events_key(floor.table, channels)]
         label = f"{total:,} candidates" if split.is_exact else f"up to {total:,} candidates"
+        counted = (summary.holes for summary in self.summaries if summary.kind == "count")
+        unions = [floor.holes, *dict.fromkeys(holes for holes in counted if len(holes) > 1 and holes < floor.holes)]
         done = 0
-        for chunk, wholes in split.chunks():
-            remember(chunk, Sums(floor.table, floor.holes, frozenset(), channels), counts.take(wholes, axis=0))
+        for chunk, together in split.chunks(unions):
+            for holes, sets in zip(unions, together, strict=True):
+                remember(chunk, Sums(floor.table, holes, frozenset(), channels), counts.take(sets, axis=0))
             done += chunk.size
             self.run.progress(label, done, total)
             yield chunk

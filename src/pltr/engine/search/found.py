@@ -80,6 +80,6 @@ def in_order(key: Floats) -> Ints:
         np.cumsum(steps, out=ties[1:])
         ties <<= 32
         order |= ties
-        order.sort()  # far quicker than a stable sort of positions
+        order.sort(kind="stable")  # the quickest kind where only the near ties are out of order
         order &= 2**32 - 1
     return order if len(order) == len(key) else np.append(order, np.flatnonzero(np.isnan(key)))

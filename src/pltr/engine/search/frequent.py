@@ -17,7 +17,8 @@ from pltr.kernels import baskets
 from pltr.run import Run
 from pltr.tables.baskets import Baskets
 
-_SPARSE_SHARE = 1 / 50  # items rarer than this on average are quicker to deliver than to intersect
+_SPARSE_SHARE = 1 / 10  # items rarer than this on average are quicker to deliver than to intersect
+_MANY_ITEMS = 200  # fewer have so few pairs that they must be rarer still
 _WORTH_A_SAMPLE = 25 * SAMPLE
 _LIKELY_DEPTH = 12  # taken as the width of the lattice while its depth is unknown
 _ENTRIES_A_PIECE = 12_000
@@ -118,7 +119,8 @@ def is_sparse(tally: Tally, limits: Limits, channels: Channels, floor: int) -> b
     weights = tally.weights(channels)
     counts = tally.item_counts(weights)[limits.items]
     counts = counts[counts >= floor]
-    return limits.most > 1 and counts.size > 0 and bool(counts.mean() < _SPARSE_SHARE * len(tally.table))
+    share = _SPARSE_SHARE * min(counts.size / _MANY_ITEMS, 1)
+    return limits.most > 1 and counts.size > 0 and bool(counts.mean() < share * len(tally.table))
 
 
 def delivered(tally: Tally, limits: Limits, channels: Channels, floor: int, run: Run) -> list[Level]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 lazy import pandas as pd
 
-from pltr.arrays import Ints, inverse
+from pltr.arrays import Ints
 from pltr.engine.chunks import Chunk, Filling, distinct, sizes_of, united
 from pltr.engine.items.catalogue import Catalogue
 from pltr.engine.rows.evaluator import as_column
@@ -42,31 +42,27 @@ class _Answers(Relation):
 
 def answers_relation(search: Search, ranking: Ranking) -> Relation:
     """The ranking's order must hold each of its answers."""
-    places = inverse(ranking.order)
     columns: dict[str, Callable[[], Column]]
     columns = {name: partial(_text_column, partial(_hole, name), ranking) for name in search.holes}
     figures = {name: term for branch in search.branches for name, term in branch.figures.items()}
-    columns |= {name: partial(_figure_column, name, term, ranking.parts, places) for name, term in figures.items()}
+    columns |= {name: partial(_figure_column, name, term, ranking) for name, term in figures.items()}
     hidden = [name for name in HIDDEN if name not in columns]
     makers = {"formula": lambda part: formulas(part.source, part.chunk), "search": _search}
     columns |= {name: partial(_text_column, makers[name], ranking) for name in hidden}
-    relation = _Answers(columns, len(places), hidden)
+    relation = _Answers(columns, len(ranking.order), hidden)
     relation.figures = frozenset(figures)
     return relation
 
 
-def _figure_column(name: str, term: Term, parts: Sequence[Found], places: Ints) -> Column:
+def _figure_column(name: str, term: Term, ranking: Ranking) -> Column:
+    parts, order = ranking
     pieces = [piece for part in parts for piece in part.figures.get(name) or [np.full(part.chunk.size, np.nan)]]
     is_integer = is_whole(term) and all(
         piece.min(initial=0) > -(2**63) and piece.max(initial=0) < 2**63 for piece in pieces
     )
     dtype = pieces[0].dtype if pieces else float
-    values = np.empty(len(places), np.int64 if is_integer else dtype)
-    start = 0
-    for piece in pieces:
-        values[places[start : start + len(piece)]] = piece
-        start += len(piece)
-    return as_column(term, values)
+    values = np.concatenate([np.zeros(0), *pieces], dtype=np.int64 if is_integer else dtype, casting="unsafe")
+    return as_column(term, values.take(order, mode="wrap"))
 
 
 def _text_column(make: Callable[[Found], Texts], ranking: Ranking) -> Column:
@@ -97,15 +93,16 @@ def _hole(name: str, part: Found) -> Texts:
 def event_texts(filling: Filling, catalogue: Catalogue, *, is_attributes: bool) -> Texts:
     if filling.events.reused:
         is_used = np.zeros(len(filling.events.items), bool)
-        is_used[filling.ids] = True
+        ids = filling.ids.astype(np.intp)  # narrower numbers index twice as slowly
+        is_used[ids] = True
         items = filling.events.items.compress(is_used, axis=0)
-        codes = (is_used.cumsum(dtype=np.int32) - 1).take(filling.ids)
+        codes = (is_used.cumsum(dtype=np.int32) - 1).take(ids)
     else:
         items = filling.items
         firsts, codes = distinct(items)
         items = items.take(firsts, axis=0)
     is_used = np.zeros(catalogue.size + 1, bool)
-    is_used[items] = True
+    is_used[items.astype(np.intp)] = True
     used = np.flatnonzero(is_used[:-1])
     used = used[np.argsort(catalogue.reading_order[used])]
     places = np.full(catalogue.size + 1, -1, np.int32)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pltr.arrays import Floats, Ints
 
-_CUBES_IN_CACHE = 1 << 16  # numbers
+_CUBES_IN_CACHE = 1 << 18  # numbers
 MAX_KEPT = 1 << 23  # numbers
 _ROWS_A_CELL = 32  # a cube with fewer is hardly quicker to read than to fill
 

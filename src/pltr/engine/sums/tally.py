@@ -24,7 +24,7 @@ _BLOCK_ROWS = 1 << 16  # their codes and weights stay in a core's cache
 
 # Costs, in steps that add one row to one cell.
 _WORD = 0.2
-_SLICE_STEPS = 3
+_SLICE_STEPS = 6
 
 
 class Tally:
