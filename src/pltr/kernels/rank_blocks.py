@@ -11,7 +11,7 @@ type Borders = tuple[Array, Array]  # for each, the word of the row before it, a
 
 _ROUNDING = 1e-6  # of a z
 _WORDS_A_TILE = 1024
-_LONG_BLOCK = 64  # words
+_LONG_BLOCK = 11  # words
 
 
 @inlined

@@ -14,6 +14,7 @@ from pltr.stats.order import edges_of
 from pltr.stats.ranks import shifted
 
 _MOST_ROWS_A_BLOCK = 2048
+_ROWS_A_VECTOR = 256
 _VALUES_IN_CACHE = 1 << 14
 
 
@@ -50,7 +51,10 @@ class Ladder:
     def blocks(self) -> tuple[Borders, Mask]:
         """Borders that split no tie, and whether each block has but one value."""
         size = len(self.values)
-        marks = np.arange(0, size, max(1, min(2 * isqrt(size), _MOST_ROWS_A_BLOCK)), dtype=np.uint32)
+        step = max(1, min(2 * isqrt(size), _MOST_ROWS_A_BLOCK))
+        if step > 2 * _ROWS_A_VECTOR:  # whole vectors are quicker to count
+            step = round(step / _ROWS_A_VECTOR) * _ROWS_A_VECTOR
+        marks = np.arange(0, size, step, dtype=np.uint32)
         holding = self.edges.searchsorted(marks, "right") - 1
         is_long = (self.edges[holding + 1] - self.edges[holding]) * len(marks) > size
         chosen = np.unique(np.concatenate([holding, holding[is_long] + 1, [len(self.edges) - 1]]))
