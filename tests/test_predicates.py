@@ -250,6 +250,11 @@ def test_exact_tails_past_underflow(a, b, c, d):
         assert log_binomial_sf(*cells[:2], np.array([0.1]))[0] == approx(log_of(Fraction(hits, 10 ** (a + b))))
 
 
+def test_an_empty_first_or_last_cell_is_certain_however_large_the_others():
+    with np.errstate(all="ignore"):
+        assert list(log_hypergeometric_sf(np.array([0, 1e12]), 1e12, 1e12, np.array([1e12, 0]))) == [0, 0]
+
+
 def test_connectives():
     def claim(text):
         return evaluate(text.replace("F", "A[x] >* B[x]").replace("G", "A[hit] >* B[hit]"), A=A, B=B)

@@ -91,6 +91,7 @@ def log_hypergeometric_sf(a: Array, b: Array, c: Array, d: Array) -> Floats:
     a[other], b[other], c[other], d[other] = b[other] + 1, a[other] - 1, d[other] - 1, c[other] + 1
     share = (a + c) / (a + b + c + d)
     log_first = _log_binomial(a, b, share) + _log_binomial(c, d, share) - _log_binomial(a + c, b + d, share)
+    b[certain] = 0  # its series would run all the way up to the mode
     log_p = log_first + _log_series(lambda j, a, b, c, d: (b - j) * (c - j) / ((a + j + 1) * (d + j + 1)), a, b, c, d)
     return np.where(certain, 0.0, np.where(other, np.log1p(-np.exp(log_p)), np.minimum(log_p, 0)))
 
