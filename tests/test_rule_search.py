@@ -211,6 +211,15 @@ def test_rules_in_thousands_of_sparse_baskets_are_those_that_counting_subsets_gi
     assert {(frozenset(r.z.split(" and ")), r.x): (r.f11, r.confidence) for r in found.itertuples()} == expected
 
 
+def test_the_largest_sets_of_a_lone_hole_need_not_fit_in_memory_together():
+    has = np.random.default_rng(0).random((300, 150)) < 0.06
+    baskets = [[f"i{item}" for item in np.flatnonzero(row)] for row in has]
+    counts = Counter(items for each in baskets for items in combinations(each, 3))
+    with brute.engine_constants(MAX_LATTICE_CELLS=70_000, _MOST_DELIVERED=5000):
+        found = pltr.evaluate("find count(?s) >= 1 with ?s size 3 top 5", B=pltr.baskets(baskets)).to_pandas()
+    assert len(counts) > 20_000 and list(found.value) == [count for _, count in counts.most_common(5)]
+
+
 @seeds(4)
 def test_keys_are_ordered_with_near_ties_as_they_come(seed):
     rng = np.random.default_rng(seed)

@@ -115,8 +115,9 @@ class Candidates:
     def _levels(self, block: Block, channels: Channels) -> Iterable[Level]:
         tally = self.planner.tally(block.floor.table)
         limits, floor = limits_of(block.holes, self.catalogue), block.floor.least
-        if not channels.lanes and is_sparse(tally, limits, channels, floor):
-            return delivered(tally, limits, channels, floor, self.run)
+        may_deliver = not channels.lanes and is_sparse(tally, limits, channels, floor)
+        if may_deliver and (levels := delivered(tally, limits, channels, floor, self.run)) is not None:
+            return levels
 
         def counting(sets: Ints) -> tuple[Mask, Floats]:
             sums = tally.sums(sets, channels)

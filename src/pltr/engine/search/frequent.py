@@ -19,6 +19,8 @@ from pltr.tables.baskets import Baskets
 
 _SPARSE_SHARE = 1 / 10  # items rarer than this on average are quicker to deliver than to intersect
 _MANY_ITEMS = 200  # fewer have so few pairs that they must be rarer still
+_TOO_RARE_TO_GROW = 1 / 50
+_MOST_DELIVERED = 1 << 22  # sets, of items that `grow` could take; it need not hold the last level
 _WORTH_A_SAMPLE = 25 * SAMPLE
 _LIKELY_DEPTH = 12  # taken as the width of the lattice while its depth is unknown
 _ENTRIES_A_PIECE = 12_000
@@ -123,8 +125,8 @@ def is_sparse(tally: Tally, limits: Limits, channels: Channels, floor: int) -> b
     return limits.most > 1 and counts.size > 0 and bool(counts.mean() < share * len(tally.table))
 
 
-def delivered(tally: Tally, limits: Limits, channels: Channels, floor: int, run: Run) -> list[Level]:
-    """The same levels as `grow` gives, for sparse baskets, where most pairs of items never occur."""
+def delivered(tally: Tally, limits: Limits, channels: Channels, floor: int, run: Run) -> list[Level] | None:
+    """The same levels as `grow` gives, for sparse baskets. None if they are so large that they are left to it."""
     table, weights = tally.table, tally.weights(channels)
     assert isinstance(table, Baskets)
     counts = tally.item_counts(weights)
@@ -138,7 +140,8 @@ def delivered(tally: Tally, limits: Limits, channels: Channels, floor: int, run:
     capped, cap = min(limits.caps, key=lambda cap: cap[1], default=(np.zeros(len(counts), bool), 0))
     costs = capped[items].astype(np.int64)
     width = min(limits.most, _LIKELY_DEPTH)
-    limit = most_sets(width)
+    could_grow = counts[items].mean() >= _TOO_RARE_TO_GROW * len(table)
+    limit = _MOST_DELIVERED if could_grow else most_sets(width)
 
     def mine(roots: Ints) -> Ints:
         return baskets.deliver(stream, places, starts, roots, floor, limits.most, costs, cap, limit, run.stop)
@@ -149,7 +152,10 @@ def delivered(tally: Tally, limits: Limits, channels: Channels, floor: int, run:
     for part in run.map(mine, pieces, interruptible=True):
         parts.append(part.reshape(-1, 3))
         run.progress("frequent sets", len(parts), len(pieces))
-        check_lattice_size(sum(map(len, parts)), width)
+        found = sum(map(len, parts))
+        if could_grow and found > limit:
+            return None
+        check_lattice_size(found, width)
     return _levels(np.concatenate(parts), items)
 
 
