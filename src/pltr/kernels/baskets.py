@@ -185,9 +185,12 @@ def deliver(
                 _put(waiting, n_waiting, size + 1, other, counts[other], free, spent + costs[other])
                 n_waiting += 1
                 counts[other], free = free, free + (words if as_bits else counts[other])
-            if size + 1 < most and n_frequent > as_bits:  # a lone row of bits is never read
-                rows, held = _with_room(rows, free * as_bits), _with_room(held, free * (not as_bits))
-                rows[: free * as_bits] = 0
+            if size + 1 < most and n_frequent > (1 if as_bits else 0):  # a lone row of bits is never read
+                if as_bits:
+                    rows = _with_room(rows, free)
+                    rows[:free] = 0
+                else:
+                    held = _with_room(held, free)
                 _hand_out(stream, held[first : first + count], counts, held, rows, as_bits)
             for k in range(n_frequent):
                 counts[touched[k]] = 0

@@ -47,7 +47,7 @@ def ranks_of(order: Ints, steps: Mask, size: int) -> Floats:
 
 
 def _sorted(values: Floats) -> tuple[Ints, Mask]:
-    """The order of the values, with ties as they come, and whether each in that order is less than the next.
+    """The order of the values, and whether each in that order is less than the next.
 
     `sort` is several times as fast as `argsort`, so each value carries its row in place of its last bits.
     """
@@ -70,7 +70,7 @@ def _sorted(values: Floats) -> tuple[Ints, Mask]:
         positions = np.flatnonzero(doubtful)
         close = values.take(order.take(positions))
         if (close[1:] < close[:-1]).any():
-            mended = np.argsort(close, kind="stable")
+            mended = np.argsort(close)
             order[positions], close = order[positions[mended]], close[mended]
         steps[positions[np.flatnonzero(close[1:] != close[:-1])]] = True
     return order, steps

@@ -117,8 +117,11 @@ def _copy(column: Column) -> Column:
 
 def frame_of(columns: Mapping[str, Callable[[], Column]], n_rows: int) -> pd.DataFrame:
     """It takes over the arrays of the columns."""
-    mapped: Any = partial(in_parallel, ahead=len(columns)) if n_rows > _MANY_ROWS else map
-    series = mapped(lambda make: _to_series(make()), columns.values())
+
+    def made(name: str) -> Any:
+        return _to_series(columns[name]())
+
+    series = in_parallel(made, columns, ahead=len(columns)) if n_rows > _MANY_ROWS else map(made, columns)
     return pd.DataFrame(dict(zip(columns, series, strict=True)), index=pd.RangeIndex(n_rows), copy=False)
 
 

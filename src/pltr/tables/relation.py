@@ -10,7 +10,7 @@ lazy import pandas as pd
 from pltr.arrays import Array
 from pltr.run import Run
 from pltr.tables.column import Column, ColumnType, Doubt
-lazy from pltr.tables.frames import to_pandas  # pandas takes longer to import than most scripts take to run
+lazy from pltr.tables.frames import to_pandas  # it imports this module
 
 type LazyColumn = Column | Callable[[], Column]
 

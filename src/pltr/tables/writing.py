@@ -21,11 +21,11 @@ from pltr.tables.arrow import is_plain_boolean, levels_of, spelled, to_arrow
 from pltr.tables.baskets import Baskets
 from pltr.tables.buffers import from_numpy, from_texts, matches, scalar, to_bytes
 from pltr.tables.column import Column, ColumnType, Kind
+from pltr.tables.excel import write_workbook
 from pltr.tables.options import WRITE_OPTIONS, Options, checked
 from pltr.tables.relation import Relation
 from pltr.tables.spelling import defused
 from pltr.tables.streams import extension, format_of, in_parallel, opened
-lazy from pltr.tables.excel import write_workbook
 
 type Columns = dict[str, Column]
 _ROWS_AT_ONCE = 1 << 16
@@ -184,15 +184,11 @@ def _write_arrow(columns: Columns, stream: IO[bytes], options: Options) -> None:
         writer.write_table(table)
 
 
-def _write_excel(columns: Columns, stream: IO[bytes], options: Options) -> None:
-    write_workbook(columns, stream, options)
-
-
 _IN_PIECES = {"text": write_delimited, "Parquet": _write_parquet}  # these need not hold all the rows at once
 _WRITERS: dict[str | None, Callable[[Columns, IO[bytes], Options], None]] = {
     "text": write_delimited,
     "JSON": _write_json_lines,
     "Parquet": _write_parquet,
     "Arrow": _write_arrow,
-    "Excel": _write_excel,
+    "Excel": write_workbook,
 }
